@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.25)
+project(Spillway VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Chat with GGUF models larger than the graphics card")
+
+option(SPILLWAY_CUDA "Build the CUDA device (needs the CUDA toolkit)" ON)
+option(SPILLWAY_DESKTOP "Build the window (needs Qt Quick)" ON)
+option(SPILLWAY_TESTS "Build the tests (needs Qt Test)" ON)
+option(SPILLWAY_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${SPILLWAY_WERROR})
+
+find_program(CCACHE ccache)
+if(CCACHE)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+    set(CMAKE_CUDA_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+if(SPILLWAY_CUDA)
+    # sm_86 code runs on every GeForce 30 and 40; the driver compiles the PTX for any other card.
+    set(CMAKE_CUDA_ARCHITECTURES "86-real;80-virtual" CACHE STRING "CUDA architectures")
+    set(CMAKE_CUDA_STANDARD 20)
+    set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+    enable_language(CUDA)
+    find_package(CUDAToolkit 12.0 REQUIRED)
+endif()
+
+# Designated initialisers leave members at their defaults on purpose.
+add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+# Each folder is its own include root, and links only to the one after it:
+# ui -> app -> engine -> kernels.
+add_subdirectory(kernels)
+add_subdirectory(engine)
+add_subdirectory(app)
+
+if(SPILLWAY_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

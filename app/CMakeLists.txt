@@ -1,0 +1,5 @@
+add_subdirectory(cli)
+if(SPILLWAY_DESKTOP)
+    add_subdirectory(store)
+    add_subdirectory(desktop)
+endif()

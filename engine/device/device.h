@@ -1,0 +1,105 @@
+// What the forward pass and the pipeline need from a processor and its memory.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "device/buffer.h"
+#include "views.h"
+
+namespace spillway {
+
+/// A point in a queue. One that was never recorded counts as reached. Any thread may call.
+class Fence {
+public:
+    virtual ~Fence() = default;
+    [[nodiscard]] virtual bool reached() = 0;
+    /// Blocks the calling thread, without spinning.
+    virtual void wait() = 0;
+};
+
+/// Runs work in the order given, possibly after the call has returned. One thread at a time.
+class Queue {
+public:
+    virtual ~Queue() = default;
+    /// Either side may be host or device memory, and must stay untouched until the copy has run.
+    virtual void copy(void* to, const void* from, size_t bytes) = 0;
+    /// Moves the fence to the present end of this queue.
+    virtual void record(Fence& fence) = 0;
+    /// Holds later work back until the point that the fence marks now; recording it again later
+    /// changes nothing here.
+    virtual void wait_for(Fence& fence) = 0;
+    /// Blocks until all the work has run.
+    virtual void finish() = 0;
+};
+
+/// What the planner must know of a device.
+struct DeviceTraits {
+    std::string name;
+    bool is_gpu = false;
+    bool has_own_memory = false;  ///< False when device memory is simply RAM.
+    size_t operand_element_bytes = 0;
+    size_t allocation_step_bytes = 1;  ///< Allocations take a multiple of this.
+    uint64_t runtime_bytes = 0;        ///< Device memory in use before the first `allocate`.
+    uint64_t host_runtime_bytes = 0;   ///< RAM that the driver or the kernels need.
+};
+
+struct MemoryStatus {
+    uint64_t total_bytes = 0;
+    uint64_t free_bytes = 0;
+};
+
+/// The PCIe link as it is now, and the best that card and slot allow.
+struct LinkStatus {
+    int generation = 0;
+    int width = 0;
+    int max_generation = 0;
+    int max_width = 0;
+};
+
+/// Operations run on the compute queue and belong to the engine thread. Failures throw Error.
+/// The device outlives every buffer, fence and recording that it made.
+class Device {
+public:
+    virtual ~Device() = default;
+
+    [[nodiscard]] virtual const DeviceTraits& traits() const = 0;
+    /// Any thread may call these two. Memory is that of the device if it has its own, else RAM.
+    [[nodiscard]] virtual MemoryStatus memory() const = 0;
+    [[nodiscard]] virtual std::optional<LinkStatus> link() const = 0;
+
+    /// Zeroed device memory, aligned to 256 bytes.
+    virtual Buffer allocate(size_t bytes) = 0;
+    /// Readies memory from `allocate_pages` for fast copies. If the system refuses, the pages come
+    /// back as they were and copies are merely slower. Any thread may call.
+    virtual Buffer pin(Buffer pages) = 0;
+
+    virtual Queue& compute() = 0;
+    /// Runs beside the compute queue.
+    virtual Queue& transfer() = 0;
+    virtual std::unique_ptr<Fence> make_fence() = 0;
+
+    /// Returns a cheaper way to issue the operations of `work`, which it does not run. `work`
+    /// issues the same operations each time, and uses neither queue directly.
+    virtual std::function<void()> record(std::function<void()> work) = 0;
+
+    /// out = in / rms(in) * weight, for each token. `weight` is [in.width].
+    virtual void normalize(Activations in, const float* weight, float epsilon, Operand out) = 0;
+    /// out = in * W^T, where W is up to three matrices stacked.
+    virtual void project(Operand in, std::span<const WeightMatrix> weights, Activations out) = 0;
+    /// sum += in * W^T
+    virtual void project_add(Operand in, const WeightMatrix& weights, Activations sum) = 0;
+    /// out = silu(in * gate^T) * (in * up^T)
+    virtual void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
+                               Operand out) = 0;
+    /// Rotates the queries and keys of `qkv`, which it may overwrite, stores the keys and values in
+    /// the batch's slots, and gives out = softmax(q * K^T / sqrt(head size)) * V over the slots
+    /// that each token sees. Query head h uses KV head h / (heads / kv_heads).
+    virtual void attend(Activations qkv, HeadShape shape, Rotation rotation, BatchView batch,
+                        KvView cache, Operand out) = 0;
+};
+
+}  // namespace spillway

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "gguf/metadata.h"
+#include "quant/slice.h"
+
+namespace spillway::gguf {
+
+struct Shard {
+    std::filesystem::path path;
+    uint64_t bytes = 0;
+};
+
+/// A tensor that is known to have a supported type and to lie inside its shard.
+struct Tensor {
+    std::string name;
+    quant::WeightType type{};
+    std::vector<int64_t> shape;  ///< Innermost first: a matrix is {columns, rows}.
+    int shard = 0;
+    uint64_t offset = 0;  ///< From the start of the shard's file.
+    uint64_t bytes = 0;
+};
+
+/// The header of a GGUF file, or of all the shards of a split one.
+class File {
+public:
+    /// Opens a file, or a set by any of its shards. Throws Error, saying what is wrong with it.
+    explicit File(const std::filesystem::path& path);
+
+    [[nodiscard]] const Metadata& metadata() const { return metadata_; }
+    [[nodiscard]] const std::vector<Shard>& shards() const { return shards_; }
+    [[nodiscard]] const std::vector<Tensor>& tensors() const { return tensors_; }
+    /// Null if there is no such tensor.
+    [[nodiscard]] const Tensor* find_tensor(std::string_view name) const;
+
+private:
+    Metadata metadata_;
+    std::vector<Shard> shards_;
+    std::vector<Tensor> tensors_;
+    std::unordered_map<std::string, size_t> tensor_index_;
+};
+
+}  // namespace spillway::gguf

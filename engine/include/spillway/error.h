@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace spillway {
+
+/// A failure, with one sentence that names the cause and that a user can act on.
+class Error : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+}  // namespace spillway

@@ -1,0 +1,149 @@
+// The plain values that go into and come out of the engine.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace spillway {
+
+using Token = int32_t;
+using Seconds = std::chrono::duration<double>;
+
+enum class DeviceChoice { Auto, Cuda, Cpu };
+
+struct LoadOptions {
+    std::filesystem::path model;
+    DeviceChoice device = DeviceChoice::Auto;
+    std::optional<int> resident_layers;  ///< Unset: as many as fit.
+    /// Each caps all that the engine allocates there. Unset: what is free, less a reserve.
+    /// A VRAM budget makes the CPU keep a separate pool that stands in for a card.
+    std::optional<uint64_t> vram_budget_bytes;
+    std::optional<uint64_t> ram_budget_bytes;
+    int context_tokens = 0;     ///< 0: 4,096, or the model's own limit if that is lower.
+    int threads = 0;            ///< 0: one for each physical core.
+    std::string chat_template;  ///< Jinja source to use in place of the file's.
+};
+
+struct ModelInfo {
+    std::filesystem::path path;  ///< The first shard of a split model.
+    std::string name;
+    std::string architecture;
+    std::string quantization;  ///< Such as "Q4_K_M".
+    uint64_t file_bytes = 0;   ///< Of all shards.
+    uint64_t parameters = 0;
+    int layers = 0;
+    int vocabulary_size = 0;
+    int trained_context_tokens = 0;
+};
+
+struct DeviceInfo {
+    std::string name;
+    bool is_gpu = false;
+    bool has_vram = false;  ///< A GPU, or the CPU with a VRAM budget.
+    std::string why_cpu;    ///< A sentence, if this is the CPU.
+};
+
+/// Where a layer's weights live. Without VRAM, resident layers are in RAM and the rest on disk.
+enum class Tier { Vram, Ram, Disk };
+
+/// What the engine allocates in one kind of memory.
+struct MemoryBill {
+    uint64_t weights_bytes = 0;
+    uint64_t kv_bytes = 0;
+    uint64_t ring_bytes = 0;     ///< Where streamed weights land.
+    uint64_t scratch_bytes = 0;  ///< Activations, and the driver's own needs.
+    uint64_t budget_bytes = 0;   ///< What the total may come to.
+
+    [[nodiscard]] uint64_t total_bytes() const {
+        return weights_bytes + kv_bytes + ring_bytes + scratch_bytes;
+    }
+};
+
+/// Bytes a second; 0 where nothing was measured.
+struct Rates {
+    double compute = 0;  ///< Weights through the kernels, for one token.
+    double upload = 0;   ///< Pinned RAM to VRAM.
+    double disk = 0;
+};
+
+enum class Bottleneck { Compute, Upload, Disk };
+
+/// A placement of the model's layers, with its cost.
+struct Plan {
+    std::vector<Tier> layers;
+    int resident_layers = 0;
+    int auto_resident_layers = 0;  ///< What Auto picks: the most that leave the reserve free.
+    int max_resident_layers = 0;   ///< The most that fit at all.
+    MemoryBill vram;
+    MemoryBill ram;
+    uint64_t disk_bytes = 0;  ///< Weights read from disk in every pass.
+    int context_tokens = 0;
+    double predicted_tokens_per_s = 0;  ///< 0 if a rate that it depends on is unknown.
+    Bottleneck bottleneck = Bottleneck::Compute;
+    std::string refusal;  ///< Why this plan cannot run; empty if it can.
+};
+
+struct Message {
+    std::string role;  ///< "system", "user" or "assistant".
+    std::string content;
+};
+
+struct Sampling {
+    float temperature = 0.7F;  ///< 0 is greedy.
+    int top_k = 40;            ///< 0 keeps all.
+    float top_p = 0.95F;
+    float min_p = 0.05F;
+    float repeat_penalty = 1;
+    float presence_penalty = 0;
+    float frequency_penalty = 0;
+    int penalty_window_tokens = 64;
+    std::optional<uint64_t> seed;  ///< Unset: a new one for each reply.
+};
+
+struct Request {
+    /// The chat so far. If the last message is the assistant's, the reply continues it.
+    std::vector<Message> messages;
+    /// If set, text to continue as it stands, in place of `messages` and the chat template.
+    std::optional<std::string> raw_prompt;
+    Sampling sampling;
+    std::vector<std::string> stop_strings;
+    std::optional<int> max_tokens;
+};
+
+enum class StopReason { EndOfTurn, StopString, TokenLimit, ContextFull, Cancelled };
+
+struct ReplyStats {
+    StopReason stop_reason = StopReason::EndOfTurn;
+    std::vector<Token> tokens;  ///< Those generated, without the one that ended the turn.
+    int prompt_tokens = 0;
+    int cached_tokens = 0;     ///< How many of the prompt's were already in the KV cache.
+    int dropped_messages = 0;  ///< The oldest, after any system message, left out for lack of room.
+    int passes = 0;            ///< Through the model, the prompt's included.
+    Seconds time_to_first_token{};
+    double tokens_per_s = 0;  ///< From the first token to the last.
+};
+
+/// Measurements over the last interval. Sizes of VRAM are 0 without any.
+struct Telemetry {
+    uint64_t vram_engine_bytes = 0;
+    uint64_t vram_used_bytes = 0;  ///< By all programs.
+    uint64_t vram_total_bytes = 0;
+    uint64_t ram_process_bytes = 0;
+    uint64_t ram_available_bytes = 0;
+    uint64_t ram_total_bytes = 0;
+    double upload_bytes_per_s = 0;
+    double disk_bytes_per_s = 0;
+    double tokens_per_s = 0;
+    Rates ceilings;
+    /// The PCIe link now and at its best; 0 where the driver does not say.
+    int pcie_generation = 0;
+    int pcie_width = 0;
+    int pcie_max_generation = 0;
+    int pcie_max_width = 0;
+};
+
+}  // namespace spillway

@@ -1,0 +1,80 @@
+// The arguments of kernels. A view owns nothing, and points into the memory of the device that
+// runs the kernel.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "quant/slice.h"
+
+namespace spillway {
+
+/// [rows][columns] in GGUF's layout. `data` is a multiple of 16.
+struct WeightMatrix {
+    const uint8_t* data = nullptr;
+    quant::WeightType type{};
+    int rows = 0;
+    int columns = 0;
+    size_t row_bytes = 0;
+};
+
+/// [tokens][width] F32, without gaps.
+struct Activations {
+    float* data = nullptr;
+    int tokens = 0;
+    int width = 0;
+};
+
+/// Rows are padded to a multiple of eight elements, so that each starts on a 16-byte boundary.
+/// The padding must hold finite numbers; kernels do not write it.
+SPILLWAY_PORTABLE constexpr int padded_width(int width) {
+    return (width + 7) & ~7;
+}
+
+/// The input of a matrix product: [tokens][padded_width(width)] in the device's own element type,
+/// F32 on the CPU and F16 on CUDA.
+struct Operand {
+    void* data = nullptr;
+    int tokens = 0;
+    int width = 0;
+};
+
+/// A token's row of projections is [heads | kv_heads | kv_heads][size]: queries, keys, values.
+struct HeadShape {
+    int heads = 0;
+    int kv_heads = 0;
+    int size = 0;
+};
+
+/// Pair i of a head, elements 2i and 2i + 1, turns by position * frequencies[i] radians.
+/// Elements beyond 2 * pairs stay as they are.
+struct Rotation {
+    const float* frequencies = nullptr;
+    int pairs = 0;
+};
+
+/// One layer's keys and values, each [kv_heads][slots][padded_width(head size)] F16.
+struct KvView {
+    uint16_t* keys = nullptr;
+    uint16_t* values = nullptr;
+    int slots = 0;
+};
+
+/// Where a batch lies in the KV cache. Token i has slot first_slot + i and sees no later slot. Of
+/// the others it sees all below mask_start, and slot mask_start + b if bit b of its mask row is
+/// set.
+struct BatchSlots {
+    int32_t first_slot = 0;
+    int32_t mask_start = 0;  ///< The end of the batch if it is a chain: then there is no mask.
+    int32_t mask_words = 0;  ///< The length of a mask row.
+};
+
+/// All that varies from pass to pass lies behind the pointers, so a recorded pass can be replayed.
+struct BatchView {
+    int tokens = 0;
+    const BatchSlots* slots = nullptr;
+    const int32_t* positions = nullptr;  ///< [tokens]
+    const uint32_t* mask = nullptr;      ///< [tokens][mask_words]
+};
+
+}  // namespace spillway

@@ -1,0 +1,6 @@
+add_subdirectory(gguf)
+add_subdirectory(text)
+add_subdirectory(device)
+add_subdirectory(stream)
+add_subdirectory(model)
+add_subdirectory(decode)
