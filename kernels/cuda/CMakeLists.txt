@@ -1,0 +1,12 @@
+add_library(spillway_kernels_cuda STATIC
+    attention.cu
+    gemm_16.cu
+    gemm_64.cu
+    gemm_128.cu
+    gemv.cu
+    normalize.cu
+    product.cu
+    read_memory.cu
+    rotate.cu)
+target_link_libraries(spillway_kernels_cuda PUBLIC spillway_kernels CUDA::cudart_static)
+target_compile_options(spillway_kernels_cuda PRIVATE -Xcompiler=-Wall,-Wextra)

@@ -1,0 +1,112 @@
+// Wrappers for the Ampere instructions that the kernels are built from.
+#pragma once
+
+#include <cuda_fp16.h>
+
+#include <cstdint>
+
+namespace spillway::cuda {
+
+inline constexpr int warp_lanes = 32;
+inline constexpr unsigned all_lanes = 0xffffffffU;
+/// What one block may have on every supported card.
+inline constexpr int max_shared_bytes = 99 * 1024;
+
+__host__ __device__ constexpr int ceil_div(int value, int divisor) {
+    return (value + divisor - 1) / divisor;
+}
+
+// In a tensor-core fragment, the four lanes of a quad share a row of A, a column of B and a row of
+// the result.
+__device__ inline int quad() {
+    return threadIdx.x % warp_lanes / 4;
+}
+__device__ inline int lane_in_quad() {
+    return threadIdx.x % 4;
+}
+__device__ inline int warp_index() {
+    return threadIdx.x / warp_lanes;
+}
+
+__device__ inline uint32_t shared_address(const void* pointer) {
+    return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+/// Starts to fill 16 bytes of shared memory: `bytes` from global memory, then zeros.
+__device__ inline void copy_async(void* shared, const void* global, int bytes = 16) {
+#ifndef COPY_MODE
+#define COPY_MODE "cg.shared.global.L2::128B"
+#endif
+    asm volatile("cp.async." COPY_MODE " [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
+                 "l"(global), "r"(bytes)
+                 : "memory");
+}
+
+/// Closes a group of this thread's copies.
+__device__ inline void commit_copies() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+/// Waits until no more than `Pending` groups are unfinished.
+template <int Pending>
+__device__ inline void wait_for_copies() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
+/// sum[16][8] += a[16][16] * b[16][8], F16 into F32. A lane's sums are columns 2 * lane_in_quad()
+/// and the next, of row quad() and then of row quad() + 8.
+__device__ inline void mma(float (&sum)[4], uint32_t a0, uint32_t a1, uint32_t a2, uint32_t a3,
+                           uint32_t b0, uint32_t b1) {
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+        "{%0,%1,%2,%3};"
+        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+        : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
+}
+
+/// Four 8 x 8 F16 matrices as fragments. Lane l gives the address of row l % 8 of matrix l / 8.
+__device__ inline uint4 load_fragments(const void* row) {
+    uint4 f;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(f.x), "=r"(f.y), "=r"(f.z), "=r"(f.w)
+                 : "r"(shared_address(row))
+                 : "memory");
+    return f;
+}
+
+__device__ inline uint4 load_fragments_transposed(const void* row) {
+    uint4 f;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(f.x), "=r"(f.y), "=r"(f.z), "=r"(f.w)
+                 : "r"(shared_address(row))
+                 : "memory");
+    return f;
+}
+
+__device__ inline uint32_t as_word(__half2 pair) {
+    return *reinterpret_cast<uint32_t*>(&pair);
+}
+__device__ inline __half2 as_pair(uint32_t word) {
+    return *reinterpret_cast<__half2*>(&word);
+}
+
+/// An outlier beyond F16's range becomes its largest number rather than infinity. NaN stays NaN.
+__device__ inline __half to_half(float value) {
+    return __float2half_rn(fabsf(value) > 65504.0F ? copysignf(65504.0F, value) : value);
+}
+
+__device__ inline float warp_sum(float value) {
+    for (int distance = warp_lanes / 2; distance > 0; distance /= 2) {
+        value += __shfl_xor_sync(all_lanes, value, distance);
+    }
+    return value;
+}
+
+/// Lets `Kernel` ask for up to max_shared_bytes of dynamic shared memory.
+template <auto Kernel>
+cudaError_t allow_large_shared_memory() {
+    static const cudaError_t status =
+        cudaFuncSetAttribute(Kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, max_shared_bytes);
+    return status;
+}
+
+}  // namespace spillway::cuda

@@ -1,0 +1,47 @@
+// The CUDA kernels, as host functions. Each enqueues its work and returns the launch's status.
+// device/device.h says what they compute. Results are the same from run to run.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <span>
+
+#include "views.h"
+
+namespace spillway::cuda {
+
+/// A kernel with too few tiles to fill the card splits each among several blocks. No more than
+/// this many blocks for each multiprocessor then leave a partial result, of at most this size.
+inline constexpr int partials_per_multiprocessor = 8;
+inline constexpr size_t partial_bytes_per_multiprocessor = size_t{132} << 10;
+
+inline constexpr int max_head_size = 256;
+
+struct LaunchContext {
+    cudaStream_t stream = nullptr;
+    int multiprocessors = 0;
+    float* partials = nullptr;     ///< partial_bytes_per_multiprocessor for each.
+    uint32_t* arrivals = nullptr;  ///< partials_per_multiprocessor for each; zero between kernels.
+};
+
+cudaError_t normalize(const LaunchContext& context, Activations in, const float* weight,
+                      float epsilon, Operand out);
+
+cudaError_t project(const LaunchContext& context, Operand in, std::span<const WeightMatrix> weights,
+                    Activations out);
+cudaError_t project_add(const LaunchContext& context, Operand in, const WeightMatrix& weights,
+                        Activations sum);
+cudaError_t project_gated(const LaunchContext& context, Operand in, const WeightMatrix& gate,
+                          const WeightMatrix& up, Operand out);
+
+/// Rotates queries in place, and stores rotated keys and plain values in the cache.
+cudaError_t rotate_and_store(const LaunchContext& context, Activations qkv, HeadShape shape,
+                             Rotation rotation, BatchView batch, KvView cache);
+/// Follows rotate_and_store.
+cudaError_t attend(const LaunchContext& context, Activations qkv, HeadShape shape, BatchView batch,
+                   KvView cache, Operand out);
+
+/// Reads `bytes`, a multiple of 16, as fast as the card can: the yardstick for the kernels above.
+cudaError_t read_memory(const LaunchContext& context, const void* data, size_t bytes);
+
+}  // namespace spillway::cuda

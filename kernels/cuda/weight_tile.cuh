@@ -1,0 +1,149 @@
+// How weights reach the tensor cores: copied to shared memory as they lie in the file, and from
+// there decoded into registers as F16.
+//
+// A sum does not care about the order of its terms. So each lane decodes 16 consecutive weights,
+// whatever columns the hardware believes they are, and pairs them with the same 16 activations.
+#pragma once
+
+#include <algorithm>
+
+#include "cuda/product.cuh"
+#include "quant/formats.h"
+
+namespace spillway::cuda {
+
+/// The four lanes of a quad decode a slice each.
+inline constexpr int step_columns = 4 * quant::slice_weights;
+
+/// Sixteen F16 numbers.
+struct Halves {
+    uint32_t pair[8];
+};
+
+/// `first` is the first block of a span in shared memory, and `slice` counts from there.
+template <class Format>
+__device__ __forceinline__ Halves decode_slice(const uint8_t* first, int slice) {
+    Halves result;
+    if constexpr (quant::is_quantized<Format>) {
+        constexpr unsigned per_block = Format::block_weights / quant::slice_weights;
+        const auto index = static_cast<unsigned>(slice);
+        const quant::Slice unpacked =
+            Format::unpack(first + index / per_block * Format::block_bytes, index % per_block);
+        // 0x64 above a byte b is the F16 number 1024 + b.
+        const __half2 bias = __float2half2_rn(1024.0F + Format::zero);
+        const __half2 scale = __float2half2_rn(unpacked.scale);
+        const __half2 offset = __float2half2_rn(-unpacked.min);
+#pragma unroll
+        for (int i = 0; i < 8; ++i) {
+            const uint32_t biased =
+                __byte_perm(unpacked.quants.word[i / 2], 0x64646464U, i % 2 == 0 ? 0x4140 : 0x4342);
+            result.pair[i] = as_word(__hfma2(__hsub2(as_pair(biased), bias), scale, offset));
+        }
+    } else {
+        const uint8_t* weights = first + slice * quant::slice_weights * Format::block_bytes;
+#pragma unroll
+        for (int i = 0; i < 8; ++i) {
+            const uint8_t* pair = weights + 2 * i * Format::block_bytes;
+            result.pair[i] = as_word(
+                __floats2half2_rn(Format::value(pair), Format::value(pair + Format::block_bytes)));
+        }
+    }
+    return result;
+}
+
+/// sums += weights * activations over one step, for a tile and eight tokens. `activations` holds
+/// the first or second eight of the lane's sixteen.
+__device__ __forceinline__ void multiply_half_step(float (&sums)[4], const Halves (&weights)[2],
+                                                   int part, const uint4& activations) {
+    const uint32_t* upper = weights[0].pair + 4 * part;
+    const uint32_t* lower = weights[1].pair + 4 * part;
+    mma(sums, upper[0], lower[0], upper[1], lower[1], activations.x, activations.y);
+    mma(sums, upper[2], lower[2], upper[3], lower[3], activations.z, activations.w);
+}
+
+/// The stretch of a row that is staged at once: up to 256 weights, in about `MaxBytes` if the
+/// format's blocks are small enough to allow it.
+template <class Format, int MaxBytes>
+struct Span {
+    static constexpr int bytes_of_256 = 256 / Format::block_weights * Format::block_bytes;
+    static constexpr int columns = Format::block_weights == 256 || bytes_of_256 <= MaxBytes ? 256
+                                   : bytes_of_256 / 2 <= MaxBytes                           ? 128
+                                                                                            : 64;
+    static constexpr int bytes = bytes_of_256 * columns / 256;
+    /// Copies move aligned chunks of 16 bytes, so an unaligned span keeps its skew when staged.
+    static constexpr bool aligned = Format::block_bytes % 16 == 0;
+    static constexpr int chunks = aligned ? bytes / 16 : ceil_div(bytes + 14, 16);
+    /// An odd number of chunks spreads the rows over the banks.
+    static constexpr int pitch = 16 * (chunks | 1);
+    static constexpr int tile_bytes = tile_rows * pitch;
+};
+
+/// What load_words may touch beyond the last staged row.
+inline constexpr int staging_slack_bytes = 16;
+
+/// One warp's tile. Each quad stages, and then decodes, its own two rows.
+template <class Format, int MaxBytes>
+class WeightTile {
+public:
+    using Layout = Span<Format, MaxBytes>;
+
+    __device__ WeightTile() {}
+    __device__ WeightTile(const Panel& panel, int tile)
+        : rows_{panel.row(tile, 0), panel.row(tile, 1)},
+          row_bytes_(static_cast<int>(panel.matrix().row_bytes)) {}
+
+    /// Starts to copy a span into `stage`. What lies past the row's end arrives as zero bytes, which
+    /// every format decodes as zero weights.
+    __device__ __forceinline__ void fetch(uint8_t* stage, int span) const {
+#pragma unroll
+        for (int half = 0; half < 2; ++half) {
+            const int start = span * Layout::bytes - skew(half, span) + 16 * lane_in_quad();
+            uint8_t* to = staged_row(stage, half) + 16 * lane_in_quad();
+#pragma unroll
+            for (int chunk = 0; chunk < Layout::chunks; chunk += 4) {
+                if (chunk + lane_in_quad() >= Layout::chunks) continue;
+                const int at = start + 16 * chunk;
+                const bool whole = Layout::aligned && Format::block_weights == Layout::columns;
+                copy_async(to + 16 * chunk, rows_[half] + at,
+                           whole ? 16 : max(0, min(16, row_bytes_ - at)));
+            }
+        }
+    }
+
+    __device__ __forceinline__ void decode(uint8_t* stage, int span, int slice,
+                                           Halves (&weights)[2]) const {
+#pragma unroll
+        for (int half = 0; half < 2; ++half) {
+            weights[half] = decode_slice<Format>(staged_row(stage, half) + skew(half, span), slice);
+        }
+    }
+
+private:
+    __device__ static uint8_t* staged_row(uint8_t* stage, int half) {
+        return stage + (8 * half + quad()) * Layout::pitch;
+    }
+
+    __device__ int skew(int half, int span) const {
+        if constexpr (Layout::aligned) return 0;
+        const auto row = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(rows_[half]));
+        return static_cast<int>((row + span * Layout::bytes) & 14U);
+    }
+
+    const uint8_t* rows_[2];
+    int row_bytes_;
+};
+
+/// The largest `measure(Format{})` among a product's matrices.
+template <class Measure>
+int max_over_formats(const Product& product, Measure measure) {
+    int largest = 0;
+    for (const WeightMatrix& matrix : product.matrices) {
+        if (matrix.rows == 0) continue;
+        quant::Formats::for_each([&]<class Format>(Format format) {
+            if (Format::type == matrix.type) largest = std::max(largest, measure(format));
+        });
+    }
+    return largest;
+}
+
+}  // namespace spillway::cuda
