@@ -46,4 +46,10 @@ private:
     std::unordered_map<std::string, size_t> tensor_index_;
 };
 
+/// The metadata alone, of a file or of a set's first shard. Its tensors are not looked at.
+Metadata read_metadata(const std::filesystem::path& path);
+
+/// Such as "Q4_K_M": what the file calls its mix of types, or else the type with the most bytes.
+std::string quantization_name(const File& file);
+
 }  // namespace spillway::gguf

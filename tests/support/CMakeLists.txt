@@ -1,0 +1,3 @@
+add_library(spillway_test_support STATIC random_model.cpp)
+target_include_directories(spillway_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(spillway_test_support PUBLIC spillway_gguf)

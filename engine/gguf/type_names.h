@@ -1,0 +1,20 @@
+// GGUF's names for tensor types and for mixes of them, supported or not.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "quant/slice.h"
+
+namespace spillway::gguf {
+
+/// Such as "IQ2_XXS", or "type 99".
+std::string type_name(quant::WeightType type);
+
+/// "F32, F16, Q4_0, ..."
+std::string supported_type_names();
+
+/// The name of a value of general.file_type, such as "Q4_K_M".
+std::optional<std::string> file_type_name(int64_t file_type);
+
+}  // namespace spillway::gguf

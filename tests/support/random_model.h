@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+
+#include "gguf/writer.h"
+#include "quant/formats.h"
+
+namespace spillway::testing {
+
+struct RandomModelOptions {
+    int layers = 4;
+    int width = 256;
+    int ffn = 512;
+    int heads = 4;
+    int kv_heads = 2;
+    int head_size = 64;
+    int vocabulary = 512;  ///< At least 320.
+    int context = 512;
+    quant::WeightType type = quant::Q8_0::type;
+    bool tied_output = false;
+    uint32_t seed = 1;
+    std::string name = "Random model";
+};
+
+/// A llama model with random weights, a SentencePiece vocabulary and a ChatML template. Its replies
+/// are made-up words that depend on the context and almost never end by themselves.
+///
+/// Ids 0 to 4 are <unk>, <s>, </s>, <|im_start|> and <|im_end|>; 5 to 260 are bytes; words start at
+/// 304. Keys and tensors can be added before writing.
+gguf::Writer random_model(const RandomModelOptions& options = {});
+
+void write_random_model(const std::filesystem::path& path, const RandomModelOptions& options = {});
+
+}  // namespace spillway::testing
