@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "cpu/instruction_set.h"
 #include "device/device.h"
 
 namespace spillway {
@@ -12,6 +13,8 @@ struct CpuDeviceOptions {
     /// Makes the device stand in for a card with this much memory of its own, which `allocate`
     /// will not exceed. All three tiers can then run without a GPU.
     std::optional<uint64_t> pool_bytes;
+    /// Unset: the best that the processor has. One that it lacks is an Error.
+    std::optional<cpu::InstructionSet> instruction_set;
 };
 
 /// Computes during the call; only the transfer queue runs behind, on a thread of its own.

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <filesystem>
+
 #include "device/device.h"
 
 namespace spillway {
 
 /// RAM as this process may use it: MemTotal and MemAvailable, each cut to the cgroup's limit.
-MemoryStatus host_memory();
+/// Tests pass another `root`, with its own proc and sys.
+MemoryStatus host_memory(const std::filesystem::path& root = "/");
 
 /// The resident set of this process, now and at its largest.
 uint64_t resident_set_bytes();

@@ -56,4 +56,9 @@ inline std::optional<FormatInfo> format_info(WeightType type) {
     return info;
 }
 
+inline bool is_quantized_type(WeightType type) {
+    const auto info = format_info(type);
+    return info && info->block_weights > 1;
+}
+
 }  // namespace spillway::quant

@@ -1,0 +1,150 @@
+#include "device/cpu_device.h"
+
+#include <atomic>
+#include <vector>
+
+#include "cpu/token_ops.h"
+#include "device/cpu/products.h"
+#include "device/cpu/queues.h"
+#include "device/host_memory.h"
+#include "spillway/error.h"
+
+namespace spillway {
+namespace {
+
+DeviceTraits describe_cpu(cpu::InstructionSet set, int threads, bool has_pool) {
+    // The kernels' scratch for the widest matrices in use, those of a 70B model.
+    constexpr uint64_t shared_scratch_bytes = 6 << 20;
+    constexpr uint64_t thread_scratch_bytes = 1 << 20;
+    return {.name = "CPU (" + std::to_string(threads) +
+                    (threads == 1 ? " thread, " : " threads, ") + cpu::name_of(set) + ")",
+            .has_own_memory = has_pool,
+            .operand_element_bytes = sizeof(float),
+            .allocation_step_bytes = 4096,
+            .host_runtime_bytes = shared_scratch_bytes + threads * thread_scratch_bytes};
+}
+
+float* row_of(Activations activations, int token) {
+    return activations.data + static_cast<size_t>(token) * activations.width;
+}
+
+float* row_of(Operand operand, int token) {
+    return static_cast<float*>(operand.data) +
+           static_cast<size_t>(token) * padded_width(operand.width);
+}
+
+class CpuDevice final : public Device {
+public:
+    CpuDevice(cpu::InstructionSet set, int threads, std::optional<uint64_t> pool_bytes)
+        : traits_(describe_cpu(set, threads, pool_bytes.has_value())),
+          pool_bytes_(pool_bytes),
+          kernels_(cpu::kernel_set(set)),
+          threads_(threads),
+          products_(kernels_, threads_),
+          attention_scratch_(threads) {}
+
+    [[nodiscard]] const DeviceTraits& traits() const override { return traits_; }
+    [[nodiscard]] std::optional<LinkStatus> link() const override { return std::nullopt; }
+    [[nodiscard]] MemoryStatus memory() const override {
+        return pool_bytes_ ? MemoryStatus{*pool_bytes_, *pool_bytes_ - allocated_bytes_}
+                           : host_memory();
+    }
+
+    Buffer allocate(size_t bytes) override {
+        if (!pool_bytes_ || bytes == 0) return allocate_pages(bytes);
+        const uint64_t taken = round_up(bytes, traits_.allocation_step_bytes);
+        const uint64_t free = memory().free_bytes;
+        if (bytes > free || taken > free) {
+            throw Error("The VRAM budget has " + std::to_string(free) + " bytes left, and " +
+                        std::to_string(bytes) + " are needed. Raise it, or shorten the context.");
+        }
+        auto pages = std::make_shared<Buffer>(allocate_pages(bytes));
+        allocated_bytes_ += taken;
+        return {pages->data(), bytes, [this, pages, taken](uint8_t* /*data*/) {
+                    *pages = {};
+                    allocated_bytes_ -= taken;
+                }};
+    }
+
+    Buffer pin(Buffer pages) override { return pages; }
+    Queue& compute() override { return compute_; }
+    Queue& transfer() override { return transfer_; }
+    std::unique_ptr<Fence> make_fence() override { return transfer_.make_fence(); }
+    std::function<void()> record(std::function<void()> work) override { return work; }
+
+    void normalize(Activations in, const float* weight, float epsilon, Operand out) override {
+        threads_.run(in.tokens, [&](int token, int /*thread*/) {
+            cpu::normalize({row_of(in, token), static_cast<size_t>(in.width)}, weight, epsilon,
+                           row_of(out, token));
+        });
+    }
+
+    void project(Operand in, std::span<const WeightMatrix> weights, Activations out) override {
+        products_.project(in, weights, {out.data, static_cast<size_t>(out.width)});
+    }
+
+    void project_add(Operand in, const WeightMatrix& weights, Activations sum) override {
+        products_.project(
+            in, {&weights, 1},
+            {.data = sum.data, .stride = static_cast<size_t>(sum.width), .add = true});
+    }
+
+    void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
+                       Operand out) override {
+        products_.project_gated(in, gate, up, out);
+    }
+
+    void attend(Activations qkv, HeadShape shape, Rotation rotation, BatchView batch, KvView cache,
+                Operand out) override {
+        const int first_slot = batch.slots->first_slot;
+        threads_.run(batch.tokens, [&](int token, int /*thread*/) {
+            cpu::rotate(row_of(qkv, token), shape, rotation, batch.positions[token]);
+            cpu::store_keys_and_values(row_of(qkv, token), shape, cache, first_slot + token);
+        });
+
+        // Neighbouring tasks read the same keys and values, which so stay in the processor's cache.
+        const size_t kv_head_elements = static_cast<size_t>(cache.slots) * padded_width(shape.size);
+        threads_.run(shape.heads * batch.tokens, [&](int task, int thread) {
+            const size_t head = task / batch.tokens;
+            const int token = task % batch.tokens;
+            const size_t kv_start = head / (shape.heads / shape.kv_heads) * kv_head_elements;
+            auto& [slots, floats] = attention_scratch_[thread];
+            slots.resize(first_slot + batch.tokens);
+            const cpu::HeadAttention attention{row_of(qkv, token) + head * shape.size,
+                                               cache.keys + kv_start, cache.values + kv_start,
+                                               cpu::list_visible_slots(batch, token, slots.data()),
+                                               shape.size};
+            floats.resize(attention.scratch_floats());
+            kernels_.attend(attention, floats.data(), row_of(out, token) + head * shape.size);
+        });
+    }
+
+private:
+    struct alignas(64) AttentionScratch {
+        std::vector<int32_t> slots;
+        std::vector<float> floats;
+    };
+
+    DeviceTraits traits_;
+    std::optional<uint64_t> pool_bytes_;
+    std::atomic<uint64_t> allocated_bytes_ = 0;
+    cpu::KernelSet kernels_;
+    ThreadPool threads_;
+    CpuProducts products_;
+    std::vector<AttentionScratch> attention_scratch_;  ///< One for each thread.
+    CpuComputeQueue compute_;
+    CpuTransferQueue transfer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_cpu_device(const CpuDeviceOptions& options) {
+    const cpu::InstructionSet set = options.instruction_set.value_or(cpu::best_instruction_set());
+    if (set > cpu::best_instruction_set()) {
+        throw Error(std::string("This processor does not have ") + cpu::name_of(set) + ".");
+    }
+    const int threads = options.threads > 0 ? options.threads : count_physical_cores();
+    return std::make_unique<CpuDevice>(set, threads, options.pool_bytes);
+}
+
+}  // namespace spillway

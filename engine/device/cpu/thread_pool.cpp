@@ -1,0 +1,115 @@
+#include "device/cpu/thread_pool.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <set>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "spillway/error.h"
+
+namespace spillway {
+
+int count_physical_cores() {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+        return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+    }
+    std::set<std::string> cores;
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+        if (!CPU_ISSET(cpu, &allowed)) continue;
+        std::string siblings = std::to_string(cpu);
+        std::ifstream("/sys/devices/system/cpu/cpu" + siblings +
+                      "/topology/thread_siblings_list") >>
+            siblings;
+        cores.insert(siblings);
+    }
+    return static_cast<int>(cores.size());
+}
+
+ThreadPool::ThreadPool(int threads) {
+    try {
+        for (int thread = 1; thread < threads; ++thread) {
+            workers_.emplace_back([this, thread] { serve(thread); });
+        }
+    } catch (const std::system_error& refusal) {
+        stop();
+        throw Error("Could not start " + std::to_string(threads) + " threads (" + refusal.what() +
+                    "). Ask for fewer.");
+    }
+}
+
+ThreadPool::~ThreadPool() {
+    stop();
+}
+
+void ThreadPool::stop() {
+    {
+        const std::lock_guard lock(mutex_);
+        unclaimed_ = -1;
+    }
+    work_posted_.notify_all();
+    for (std::thread& worker : workers_) worker.join();
+}
+
+template <class Condition>
+void ThreadPool::await(std::condition_variable& signal, Condition condition) {
+    // A few times what it costs to put a thread to sleep and wake it again.
+    constexpr std::chrono::microseconds spin_time{200};
+    const auto deadline = std::chrono::steady_clock::now() + spin_time;
+    while (!condition()) {
+        if (std::chrono::steady_clock::now() > deadline) {
+            std::unique_lock lock(mutex_);
+            signal.wait(lock, condition);
+            return;
+        }
+        __builtin_ia32_pause();
+    }
+}
+
+void ThreadPool::run(int count, const Task& task) {
+    if (count <= 1 || workers_.empty()) {
+        for (int index = 0; index < count; ++index) task(index, 0);
+        return;
+    }
+    {
+        const std::lock_guard lock(mutex_);
+        task_ = &task;
+        count_ = count;
+        unfinished_ = count;
+        unclaimed_ = count;
+    }
+    work_posted_.notify_all();
+    take_tasks(0);
+    await(work_done_, [this] { return unfinished_ == 0; });
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void ThreadPool::serve(int thread) {
+    while (unclaimed_ >= 0) {
+        take_tasks(thread);
+        await(work_posted_, [this] { return unclaimed_ != 0; });
+    }
+}
+
+void ThreadPool::take_tasks(int thread) {
+    for (int left = unclaimed_; left > 0; left = unclaimed_) {
+        if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
+        try {
+            (*task_)(count_ - left, thread);
+        } catch (...) {
+            const std::lock_guard lock(mutex_);
+            failure_ = std::current_exception();
+        }
+        if (--unfinished_ == 0 && thread != 0) {
+            const std::lock_guard lock(mutex_);
+            work_done_.notify_one();
+        }
+    }
+}
+
+}  // namespace spillway
