@@ -58,8 +58,9 @@ SPILLWAY_INLINE __m256 add_span(const WeightSpan& weights, const QuantizedSpan& 
     HalfSums dots = sum_groups<SpanCoding.short_sums()>(products);
     if (!SpanCoding.halves) dots.half[0] = _mm256_add_epi32(dots.half[0], dots.half[1]);
 
+    constexpr int parts = SpanCoding.parts();
     SPILLWAY_UNROLL
-    for (int part = 0; part < SpanCoding.parts(); ++part) {
+    for (int part = 0; part < parts; ++part) {
         const __m256 scales = weights.scales[part] * _mm256_load_ps(in.scales);
         const __m256 input_sums = _mm256_load_ps(SpanCoding.halves ? in.half_sums[part] : in.sums);
         sums = _mm256_fmadd_ps(scales, _mm256_cvtepi32_ps(dots.half[part]), sums);

@@ -1,0 +1,2 @@
+spillway_test(cpu_device LIBRARIES spillway_device)
+target_compile_definitions(cpu_device_test PRIVATE QT_NO_KEYWORDS)
