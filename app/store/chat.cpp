@@ -1,0 +1,82 @@
+#include "store/chat.h"
+
+#include <QDateTime>
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+
+namespace spillway::store {
+
+Id new_id() {
+    static std::atomic<Id> last_id = 0;
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    const Id now_us = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+    Id last = last_id;
+    while (!last_id.compare_exchange_weak(last, std::max(last + 1, now_us))) {
+    }
+    return std::max(last + 1, now_us);
+}
+
+ChatMessage& Chat::add(ChatMessage message) {
+    // The clock may have been set back since the last message.
+    const Id id = std::max(new_id(), messages.empty() ? 0 : messages.rbegin()->first + 1);
+    message.id = id;
+    header.leaf = id;
+    header.updated_ms = QDateTime::currentMSecsSinceEpoch();
+    return messages[id] = std::move(message);
+}
+
+std::vector<const ChatMessage*> Chat::branch(Id last) const {
+    std::vector<const ChatMessage*> path;
+    for (auto at = messages.find(last); at != messages.end();) {
+        const ChatMessage& message = at->second;
+        path.push_back(&message);
+        at = message.parent < message.id ? messages.find(message.parent) : messages.end();
+    }
+    std::reverse(path.begin(), path.end());
+    return path;
+}
+
+std::map<Id, QList<Id>> Chat::children() const {
+    std::map<Id, QList<Id>> by_parent;
+    for (const auto& [id, message] : messages) by_parent[message.parent].append(id);
+    return by_parent;
+}
+
+Id Chat::newest_leaf(Id start) const {
+    const auto by_parent = children();
+    Id leaf = start;
+    while (by_parent.contains(leaf) && by_parent.at(leaf).last() > leaf) {
+        leaf = by_parent.at(leaf).last();
+    }
+    return leaf;
+}
+
+QString text_with_attachments(const ChatMessage& message) {
+    QString text;
+    for (const Attachment& attachment : message.attachments) {
+        qsizetype longest_run = 2;
+        qsizetype run = 0;
+        for (const QChar character : attachment.text) {
+            run = character == '`' ? run + 1 : 0;
+            longest_run = std::max(longest_run, run);
+        }
+        const QString fence(longest_run + 1, '`');
+        text += attachment.name + ":\n" + fence + '\n' + attachment.text;
+        if (!text.endsWith('\n')) text += '\n';
+        text += fence + "\n\n";
+    }
+    return text + message.text;
+}
+
+QString title_for(const ChatMessage& message) {
+    constexpr qsizetype kLongest = 60;
+    QString title = message.text.trimmed().section('\n', 0, 0).simplified();
+    if (title.isEmpty() && !message.attachments.isEmpty()) title = message.attachments[0].name;
+    if (title.size() <= kLongest) return title;
+    qsizetype end = title.lastIndexOf(' ', kLongest);
+    if (end < kLongest / 2) end = title[kLongest].isLowSurrogate() ? kLongest - 1 : kLongest;
+    return title.left(end) + u'…';
+}
+
+}  // namespace spillway::store

@@ -1,0 +1,88 @@
+// A conversation as plain values. Its messages form a tree: an edit or a regenerated reply is a
+// sibling of the message that it replaces.
+#pragma once
+
+#include <QList>
+#include <QString>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "spillway/types.h"
+
+namespace spillway::store {
+
+/// Ids grow with time, so a parent's is below its children's. 0 is no message.
+using Id = qint64;
+Id new_id();
+
+/// The chat that has no message yet. It is stored for the sake of its draft, and never listed.
+constexpr Id kUnstartedChat = 0;
+
+struct Attachment {
+    QString name;
+    QString text;
+    bool operator==(const Attachment&) const = default;
+};
+
+enum class Role { User, Assistant };
+
+/// How a message ended. A reply is stored as Cut until it ends, so a crash leaves it marked.
+enum class Ending { Complete, Cut, Stopped, OutOfRoom, Failed };
+
+struct ReplyDetails {
+    QString model;
+    double tokens_per_s = 0;
+    double first_token_s = 0;
+    int context_tokens = 0;  ///< Of the prompt and the reply together.
+    int dropped_messages = 0;
+    QString error;
+};
+
+struct ChatMessage {
+    Id id = 0;
+    Id parent = 0;
+    Role role = Role::User;
+    QString text;
+    QList<Attachment> attachments;
+    Ending ending = Ending::Complete;
+    ReplyDetails details;
+};
+
+struct ChatSettings {
+    QString system_prompt;
+    std::optional<Sampling> sampling;  ///< Unset: the model's own.
+};
+
+struct ChatHeader {
+    Id id = kUnstartedChat;
+    QString title;
+    bool pinned = false;
+    qint64 updated_ms = 0;  ///< Since the Unix epoch.
+    Id leaf = 0;            ///< The last message of the branch on view.
+    QString draft;
+    QList<Attachment> draft_attachments;
+    ChatSettings settings;
+};
+
+struct Chat {
+    ChatHeader header;
+    std::map<Id, ChatMessage> messages;
+
+    /// Adds a message with a new id, and makes it the leaf.
+    ChatMessage& add(ChatMessage message);
+    /// The messages from the first down to `last`.
+    [[nodiscard]] std::vector<const ChatMessage*> branch(Id last) const;
+    /// Each parent's children, oldest first.
+    [[nodiscard]] std::map<Id, QList<Id>> children() const;
+    /// Where one arrives from `start` by always taking the newest child.
+    [[nodiscard]] Id newest_leaf(Id start) const;
+};
+
+/// A message as a model or a reader gets it: attachments in code fences, then the text.
+QString text_with_attachments(const ChatMessage& message);
+
+/// A title from the opening words of a message.
+QString title_for(const ChatMessage& message);
+
+}  // namespace spillway::store

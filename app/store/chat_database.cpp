@@ -1,0 +1,106 @@
+#include "store/chat_database.h"
+
+#include <QFileInfo>
+#include <array>
+
+#include "store/files.h"
+
+namespace spillway::store {
+namespace {
+
+// Columns that end in _json hold the forms of json_fields.h. The two indexes hold what
+// indexed_text() gives, under the id of the chat or the message.
+constexpr std::array kMigrations = {R"sql(
+CREATE TABLE chat (
+    id INTEGER PRIMARY KEY,
+    title TEXT NOT NULL,
+    pinned INTEGER NOT NULL,
+    updated_ms INTEGER NOT NULL,
+    leaf_id INTEGER NOT NULL,
+    settings_json TEXT NOT NULL,
+    draft TEXT NOT NULL,
+    draft_attachments_json TEXT NOT NULL
+) STRICT;
+CREATE TABLE message (
+    id INTEGER PRIMARY KEY,
+    chat_id INTEGER NOT NULL REFERENCES chat ON DELETE CASCADE,
+    parent_id INTEGER NOT NULL,
+    role TEXT NOT NULL,
+    ending TEXT NOT NULL,
+    details_json TEXT NOT NULL,
+    text TEXT NOT NULL,
+    attachments_json TEXT NOT NULL
+) STRICT;
+CREATE INDEX message_by_chat ON message (chat_id);
+CREATE VIRTUAL TABLE title_index USING fts5 (text, tokenize = 'unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE message_index USING fts5 (text, tokenize = 'unicode61 remove_diacritics 2');
+)sql"};
+
+constexpr const char* kInMemory = ":memory:";
+
+Database open_current(const QString& path) {
+    if (path != kInMemory && !QFileInfo::exists(path)) {
+        make_private_folder(QFileInfo(path).path());
+        write_private_file(path, {});  // SQLite gives its journals the same permissions.
+    }
+    Database database(path);
+    migrate(database, path, kMigrations);
+    database.run_script(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+        "SELECT max(updated_ms) FROM chat");  // Finds damage to the list before it is needed.
+    return database;
+}
+
+OpenedDatabase open_or_replace(const QString& path) {
+    try {
+        return {open_current(path), {}};
+    } catch (const SqliteError& error) {
+        if (!error.damaged()) throw;
+    }
+    const QString kept = set_aside(path);
+    for (const char* journal : {"-wal", "-shm"}) QFile::rename(path + journal, kept + journal);
+    return {open_current(path),
+            QString("The chat database was damaged, so a new one was started. The old one is "
+                    "kept as %1.")
+                .arg(kept)};
+}
+
+qint64 schema_version(Database& database) {
+    Statement row = database.query("PRAGMA user_version");
+    row.next();
+    return row.integer(0);
+}
+
+}  // namespace
+
+std::span<const char* const> chat_migrations() {
+    return kMigrations;
+}
+
+void migrate(Database& database, const QString& path, std::span<const char* const> migrations) {
+    const qint64 version = schema_version(database);
+    const qint64 newest = std::ssize(migrations);
+    if (version == newest) return;
+    if (version < 0 || version > newest) throw Error("it comes from a newer release of Spillway");
+    if (version > 0) {
+        const QString backup = unused_name(path, QString("v%1-backup").arg(version));
+        write_private_file(backup, {});
+        database.run("VACUUM INTO ?", backup);
+    }
+    database.transaction([&] {
+        for (const char* script : migrations.subspan(version)) database.run_script(script);
+        database.run_script(qPrintable(QString("PRAGMA user_version = %1").arg(newest)));
+    });
+}
+
+OpenedDatabase open_chat_database(const QString& path) {
+    try {
+        return open_or_replace(path);
+    } catch (const Error& error) {
+        return {open_current(kInMemory),
+                QString("Chats will not be saved, because %1 cannot be used: %2")
+                    .arg(path, error.what())};
+    }
+}
+
+}  // namespace spillway::store

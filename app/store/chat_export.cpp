@@ -1,0 +1,105 @@
+#include "store/chat_export.h"
+
+#include <QDateTime>
+#include <QJsonDocument>
+#include <QRegularExpression>
+#include <QStringDecoder>
+
+#include "store/files.h"
+#include "store/json_fields.h"
+
+namespace spillway::store {
+namespace {
+
+constexpr const char* kExportFormat = "spillway-chat";
+constexpr int kExportVersion = 1;
+
+QJsonObject parse_export(const QByteArray& content) {
+    // An editor may have saved the file with a byte order mark, or as UTF-16.
+    QStringDecoder decode(QStringDecoder::encodingForData(content, '{')
+                              .value_or(QStringDecoder::Utf8));
+    QJsonParseError error;
+    QJsonObject json = QJsonDocument::fromJson(QString(decode(content)).toUtf8(), &error).object();
+    if (error.error != QJsonParseError::NoError) {
+        fail(QString("The file is not valid JSON: %1.").arg(error.errorString()));
+    }
+    if (json.value("format") != kExportFormat) fail("The file is not a chat from Spillway.");
+    if (json.value("version").toInt() > kExportVersion) {
+        fail("The chat was exported by a newer release of Spillway.");
+    }
+    return json;
+}
+
+}  // namespace
+
+QByteArray export_markdown(const Chat& chat) {
+    QString text = "# " + chat.header.title + '\n';
+    const auto add_section = [&](const QString& heading, const QString& body) {
+        text += "\n## " + heading + "\n\n" + body + '\n';
+    };
+    const QString& system_prompt = chat.header.settings.system_prompt;
+    if (!system_prompt.isEmpty()) add_section("System", system_prompt);
+    for (const ChatMessage* message : chat.branch(chat.header.leaf)) {
+        add_section(message->role == Role::User ? "User" : "Assistant",
+                    text_with_attachments(*message));
+    }
+    return text.toUtf8();
+}
+
+QByteArray export_json(const Chat& chat) {
+    QJsonArray messages;
+    for (const auto& [id, message] : chat.messages) {
+        messages.append(QJsonObject{
+            {"id", id},
+            {"parent", chat.messages.contains(message.parent) ? message.parent : 0},
+            {"role", name_of(message.role)},
+            {"text", message.text},
+            {"attachments", to_json(message.attachments)},
+            {"ending", name_of(message.ending)},
+            {"details", to_json(message.details)}});
+    }
+    return QJsonDocument(QJsonObject{{"format", kExportFormat},
+                                     {"version", kExportVersion},
+                                     {"title", chat.header.title},
+                                     {"settings", to_json(chat.header.settings)},
+                                     {"leaf", chat.header.leaf},
+                                     {"messages", messages}})
+        .toJson();
+}
+
+Chat import_json(const QByteArray& content) {
+    const QJsonObject json = parse_export(content);
+    Chat chat{.header = {.id = new_id(),
+                         .title = json["title"].toString().simplified(),
+                         .settings = settings_from(json["settings"].toObject())}};
+    std::map<Id, Id> new_ids{{0, 0}};
+    const QJsonArray messages = json["messages"].toArray();
+    for (const QJsonValue entry : messages) {
+        const Id id = entry["id"].toInteger();
+        const auto parent = new_ids.find(entry["parent"].toInteger(-1));
+        const QString role = entry["role"].toString();
+        if (parent == new_ids.end() || new_ids.contains(id) || !entry["text"].isString() ||
+            name_of(role_from(role)) != role) {
+            fail(QString("Message %1 of the chat is damaged.").arg(new_ids.size()));
+        }
+        new_ids[id] = chat.add({.parent = parent->second,
+                                .role = role_from(role),
+                                .text = entry["text"].toString(),
+                                .attachments = attachments_from(entry["attachments"].toArray()),
+                                .ending = ending_from(entry["ending"].toString()),
+                                .details = details_from(entry["details"].toObject())})
+                          .id;
+    }
+    if (chat.messages.empty()) fail("The chat has no messages.");
+    if (const Id leaf = new_ids[json["leaf"].toInteger()]; leaf != 0) chat.header.leaf = leaf;
+    if (chat.header.title.isEmpty()) chat.header.title = title_for(chat.messages.begin()->second);
+    return chat;
+}
+
+QString file_name_for(const QString& title) {
+    static const QRegularExpression unsafe(R"([^\p{L}\p{M}\p{N}_,()-]+)");
+    const QString name = title.left(60).replace(unsafe, " ").trimmed();
+    return name.isEmpty() ? "Chat" : name;
+}
+
+}  // namespace spillway::store

@@ -1,0 +1,162 @@
+#include "store/chat_store.h"
+
+#include <QJsonDocument>
+
+#include "store/json_fields.h"
+#include "store/search_text.h"
+
+namespace spillway::store {
+namespace {
+
+template <typename Value>
+QString json_text(const Value& value) {
+    return QString::fromUtf8(QJsonDocument(to_json(value)).toJson(QJsonDocument::Compact));
+}
+
+QJsonDocument json_column(const Statement& row, int column) {
+    return QJsonDocument::fromJson(row.text(column).toUtf8());
+}
+
+ChatSummary summary_from(const Statement& row) {
+    return {row.integer(0), row.text(1), row.integer(2) != 0, row.integer(3)};
+}
+
+}  // namespace
+
+ChatStore::ChatStore(const QString& path) : ChatStore(open_chat_database(path)) {}
+
+ChatStore::ChatStore(OpenedDatabase opened)
+    : database_(std::move(opened.database)), warning_(std::move(opened.warning)) {}
+
+QList<ChatSummary> ChatStore::list() {
+    Statement rows = database_.query(
+        "SELECT id, title, pinned, updated_ms FROM chat WHERE id != ? "
+        "ORDER BY pinned DESC, updated_ms DESC",
+        kUnstartedChat);
+    QList<ChatSummary> chats;
+    while (rows.next()) chats.append(summary_from(rows));
+    return chats;
+}
+
+QList<ChatSummary> ChatStore::search(const QString& words) {
+    const QString expression = match_expression(words);
+    if (expression.isEmpty()) return {};
+    // Hits are capped, newest first, so that a very common word costs no more than a rare one.
+    Statement rows = database_.query(R"sql(
+        WITH hit (chat_id, message_id) AS (
+            SELECT rowid, 0 FROM title_index WHERE title_index MATCH ?1
+            UNION ALL
+            SELECT chat_id, id FROM message WHERE id IN (
+                SELECT rowid FROM message_index WHERE message_index MATCH ?1
+                ORDER BY rowid DESC LIMIT 10000)),
+        found AS (
+            SELECT id, title, pinned, updated_ms, max(message_id) AS message_id
+            FROM hit JOIN chat ON id = chat_id GROUP BY id ORDER BY updated_ms DESC LIMIT 200)
+        SELECT found.id, title, pinned, updated_ms, text
+        FROM found LEFT JOIN message ON message.id = message_id ORDER BY updated_ms DESC)sql",
+                                     expression);
+    QList<ChatSummary> chats;
+    while (rows.next()) {
+        chats.append(summary_from(rows));
+        chats.last().excerpt = excerpt(rows.text(4), words);
+    }
+    return chats;
+}
+
+std::optional<Chat> ChatStore::load(Id chat) {
+    Statement head = database_.query(
+        "SELECT title, pinned, updated_ms, leaf_id, draft, draft_attachments_json, settings_json "
+        "FROM chat WHERE id = ?",
+        chat);
+    if (!head.next()) return std::nullopt;
+    Chat loaded{.header = {.id = chat,
+                           .title = head.text(0),
+                           .pinned = head.integer(1) != 0,
+                           .updated_ms = head.integer(2),
+                           .leaf = head.integer(3),
+                           .draft = head.text(4),
+                           .draft_attachments = attachments_from(json_column(head, 5).array()),
+                           .settings = settings_from(json_column(head, 6).object())}};
+    Statement rows = database_.query(
+        "SELECT id, parent_id, role, text, attachments_json, ending, details_json "
+        "FROM message WHERE chat_id = ?",
+        chat);
+    while (rows.next()) {
+        loaded.messages[rows.integer(0)] = {
+            .id = rows.integer(0),
+            .parent = rows.integer(1),
+            .role = role_from(rows.text(2)),
+            .text = rows.text(3),
+            .attachments = attachments_from(json_column(rows, 4).array()),
+            .ending = ending_from(rows.text(5)),
+            .details = details_from(json_column(rows, 6).object())};
+    }
+    // After a failed write, the leaf may be a message that never reached the disk.
+    if (!loaded.messages.empty() && !loaded.messages.contains(loaded.header.leaf)) {
+        loaded.header.leaf = loaded.messages.rbegin()->first;
+    }
+    return loaded;
+}
+
+void ChatStore::save(const ChatHeader& header, const std::vector<ChatMessage>& messages) {
+    database_.transaction([&] {
+        write(header);
+        for (const ChatMessage& message : messages) write(header.id, message);
+    });
+}
+
+void ChatStore::save_whole(const std::vector<Chat>& chats) {
+    database_.transaction([&] {
+        for (const Chat& chat : chats) {
+            write(chat.header);
+            for (const auto& [id, message] : chat.messages) write(chat.header.id, message);
+        }
+    });
+}
+
+void ChatStore::rename(Id chat, const QString& title) {
+    database_.transaction([&] {
+        database_.run("UPDATE chat SET title = ? WHERE id = ?", title, chat);
+        database_.run("UPDATE title_index SET text = ? WHERE rowid = ?", indexed_text(title), chat);
+    });
+}
+
+void ChatStore::pin(Id chat, bool pinned) {
+    database_.run("UPDATE chat SET pinned = ? WHERE id = ?", qint64{pinned}, chat);
+}
+
+void ChatStore::remove(Id chat) {
+    database_.transaction([&] {
+        database_.run(
+            "DELETE FROM message_index WHERE rowid IN (SELECT id FROM message WHERE chat_id = ?)",
+            chat);
+        database_.run("DELETE FROM title_index WHERE rowid = ?", chat);
+        database_.run("DELETE FROM chat WHERE id = ?", chat);
+    });
+}
+
+void ChatStore::write(const ChatHeader& header) {
+    if (!database_.query("SELECT 1 FROM title_index WHERE rowid = ?", header.id).next()) {
+        database_.run("INSERT INTO title_index (rowid, text) VALUES (?, ?)", header.id,
+                      indexed_text(header.title));
+    }
+    database_.run(
+        "INSERT INTO chat (id, title, pinned, updated_ms, leaf_id, settings_json, draft, "
+        "draft_attachments_json) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET "
+        "updated_ms = ?4, leaf_id = ?5, settings_json = ?6, draft = ?7, "
+        "draft_attachments_json = ?8",
+        header.id, header.title, qint64{header.pinned}, header.updated_ms, header.leaf,
+        json_text(header.settings), header.draft, json_text(header.draft_attachments));
+}
+
+void ChatStore::write(Id chat, const ChatMessage& message) {
+    database_.run(
+        "REPLACE INTO message (id, chat_id, parent_id, role, ending, details_json, text, "
+        "attachments_json) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        message.id, chat, message.parent, name_of(message.role), name_of(message.ending),
+        json_text(message.details), message.text, json_text(message.attachments));
+    database_.run("REPLACE INTO message_index (rowid, text) VALUES (?, ?)", message.id,
+                  indexed_text(text_with_attachments(message)));
+}
+
+}  // namespace spillway::store

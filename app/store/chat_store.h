@@ -1,0 +1,47 @@
+// The chats on disk. Every call waits for the disk, and each write is one transaction.
+#pragma once
+
+#include "store/chat.h"
+#include "store/chat_database.h"
+
+namespace spillway::store {
+
+struct ChatSummary {
+    Id id = 0;
+    QString title;
+    bool pinned = false;
+    qint64 updated_ms = 0;
+    QString excerpt;  ///< Of a message that a search found.
+};
+
+class ChatStore {
+public:
+    explicit ChatStore(const QString& path);
+
+    /// What the user should know about how the database was opened; usually nothing.
+    [[nodiscard]] const QString& warning() const { return warning_; }
+
+    /// Pinned chats first, then the newest.
+    QList<ChatSummary> list();
+    /// The newest chats in which the title or one message has all the words.
+    QList<ChatSummary> search(const QString& words);
+    std::optional<Chat> load(Id chat);
+
+    /// Adds or updates the chat and these of its messages. Once it is stored, only `rename` and
+    /// `pin` change its title and its pin.
+    void save(const ChatHeader& header, const std::vector<ChatMessage>& messages = {});
+    void save_whole(const std::vector<Chat>& chats);
+    void rename(Id chat, const QString& title);
+    void pin(Id chat, bool pinned);
+    void remove(Id chat);
+
+private:
+    explicit ChatStore(OpenedDatabase opened);
+    void write(const ChatHeader& header);
+    void write(Id chat, const ChatMessage& message);
+
+    Database database_;
+    QString warning_;
+};
+
+}  // namespace spillway::store

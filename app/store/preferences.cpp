@@ -1,0 +1,88 @@
+#include "store/preferences.h"
+
+#include <QFileInfo>
+#include <QJsonDocument>
+
+#include "spillway/error.h"
+#include "store/files.h"
+#include "store/json_fields.h"
+
+namespace spillway::store {
+namespace {
+
+constexpr int kPreferencesVersion = 1;
+constexpr qint64 kPreferencesLimitBytes = 64 << 20;
+
+QJsonObject model_json(const ModelSettings& settings) {
+    QJsonObject json{{"context_tokens", settings.context_tokens}};
+    if (settings.resident_layers) json["resident_layers"] = *settings.resident_layers;
+    if (settings.sampling) json["sampling"] = to_json(*settings.sampling);
+    return json;
+}
+
+ModelSettings model_from(const QJsonValue& json) {
+    ModelSettings settings{.context_tokens = json["context_tokens"].toInt(),
+                           .sampling = sampling_from(json["sampling"])};
+    if (const int layers = json["resident_layers"].toInt(-1); layers >= 0) {
+        settings.resident_layers = layers;
+    }
+    return settings;
+}
+
+Preferences preferences_from(const QJsonDocument& json) {
+    Preferences values;
+    values.theme = json["theme"].toString(values.theme);
+    values.sidebar_open = json["sidebar_open"].toBool(values.sidebar_open);
+    values.panel_open = json["panel_open"].toBool(values.panel_open);
+    values.open_chat = json["open_chat"].toInteger(values.open_chat);
+    values.last_model = json["last_model"].toString();
+    const QJsonObject models = json["models"].toObject();
+    for (const QString& path : models.keys()) values.models[path] = model_from(models[path]);
+    const QJsonObject presets = json["presets"].toObject();
+    for (const QString& name : presets.keys()) {
+        values.presets[name] = settings_from(presets[name].toObject());
+    }
+    return values;
+}
+
+}  // namespace
+
+LoadedPreferences load_preferences(const QString& path) {
+    if (!QFileInfo::exists(path)) return {};
+    try {
+        const auto json = QJsonDocument::fromJson(read_file(path, kPreferencesLimitBytes));
+        if (!json.isObject()) {
+            return {.warning = "The settings were damaged, and are kept as " + set_aside(path)};
+        }
+        if (json["version"].toInt() > kPreferencesVersion) {
+            fail(path + " comes from a newer release of Spillway.");
+        }
+        return {.values = preferences_from(json)};
+    } catch (const Error& error) {
+        return {.writable = false,
+                .warning = QString("Settings will not be saved. ") + error.what()};
+    }
+}
+
+void save_preferences(const QString& path, const Preferences& preferences) {
+    QJsonObject models;
+    for (const auto& [model, settings] : preferences.models.asKeyValueRange()) {
+        models[model] = model_json(settings);
+    }
+    QJsonObject presets;
+    for (const auto& [name, settings] : preferences.presets.asKeyValueRange()) {
+        presets[name] = to_json(settings);
+    }
+    const QJsonObject json{{"version", kPreferencesVersion},
+                           {"theme", preferences.theme},
+                           {"sidebar_open", preferences.sidebar_open},
+                           {"panel_open", preferences.panel_open},
+                           {"open_chat", preferences.open_chat},
+                           {"last_model", preferences.last_model},
+                           {"models", models},
+                           {"presets", presets}};
+    make_private_folder(QFileInfo(path).path());
+    write_private_file(path, QJsonDocument(json).toJson());
+}
+
+}  // namespace spillway::store

@@ -1,0 +1,37 @@
+// What the window remembers apart from chats, and its file.
+#pragma once
+
+#include <QMap>
+
+#include "store/chat.h"
+
+namespace spillway::store {
+
+struct ModelSettings {
+    int context_tokens = 0;              ///< 0: the engine's default.
+    std::optional<int> resident_layers;  ///< Unset: Auto.
+    std::optional<Sampling> sampling;
+};
+
+struct Preferences {
+    QString theme = "system";  ///< Or "light" or "dark".
+    bool sidebar_open = true;
+    bool panel_open = true;
+    Id open_chat = kUnstartedChat;
+    /// Empty while a model loads, so one that brings the program down is not loaded again unasked.
+    QString last_model;
+    QMap<QString, ModelSettings> models;  ///< The library, by path.
+    QMap<QString, ChatSettings> presets;  ///< By name.
+};
+
+struct LoadedPreferences {
+    Preferences values;
+    bool writable = true;  ///< False if the file must stay as it is.
+    QString warning;
+};
+
+/// Gives the defaults in place of a file that is absent, damaged (which is set aside) or newer.
+LoadedPreferences load_preferences(const QString& path);
+void save_preferences(const QString& path, const Preferences& preferences);
+
+}  // namespace spillway::store

@@ -1,0 +1,61 @@
+#include "store/search_text.h"
+
+#include <QStringList>
+#include <algorithm>
+
+namespace spillway::store {
+namespace {
+
+bool is_written_without_spaces(char32_t character) {
+    switch (QChar::script(character)) {
+        case QChar::Script_Han:
+        case QChar::Script_Hiragana:
+        case QChar::Script_Katakana:
+        case QChar::Script_Hangul:
+        case QChar::Script_Thai:
+        case QChar::Script_Lao:
+        case QChar::Script_Khmer:
+        case QChar::Script_Myanmar:
+            return true;
+        default:
+            return false;
+    }
+}
+
+}  // namespace
+
+QString indexed_text(const QString& text) {
+    std::u32string spaced;
+    for (const char32_t character : text.toStdU32String()) {
+        const bool apart = is_written_without_spaces(character);
+        if (apart) spaced += U' ';
+        spaced += character == 0 ? U' ' : character;
+        if (apart) spaced += U' ';
+    }
+    return QString::fromStdU32String(spaced);
+}
+
+QString match_expression(const QString& typed) {
+    QStringList phrases;
+    for (const QString& word : typed.simplified().split(' ')) {
+        const bool searchable = std::any_of(word.begin(), word.end(), [](QChar character) {
+            return character.isLetterOrNumber() || character.isSurrogate();
+        });
+        if (searchable) phrases.append('"' + indexed_text(word).replace('"', ' ') + "\"*");
+    }
+    return phrases.join(' ');
+}
+
+QString excerpt(const QString& text, const QString& typed) {
+    constexpr qsizetype kBefore = 14;
+    constexpr qsizetype kLength = 90;
+    const QString word = typed.simplified().section(' ', 0, 0);
+    qsizetype start = text.indexOf(word, 0, Qt::CaseInsensitive) - kBefore;
+    if (start <= 0) return text.left(kLength).simplified();
+    const qsizetype space = text.indexOf(' ', start);
+    if (space >= 0 && space < start + kBefore) start = space;
+    if (text[start].isLowSurrogate()) ++start;
+    return u'…' + text.mid(start, kLength).simplified();
+}
+
+}  // namespace spillway::store
