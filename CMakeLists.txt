@@ -28,10 +28,13 @@ endif()
 if(SPILLWAY_CUDA)
     # sm_86 code runs on every GeForce 30 and 40; the driver compiles the PTX for any other card.
     set(CMAKE_CUDA_ARCHITECTURES "86-real;80-virtual" CACHE STRING "CUDA architectures")
-    set(CMAKE_CUDA_STANDARD 20)
     set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
     enable_language(CUDA)
     find_package(CUDAToolkit 12.0 REQUIRED)
+    # Debian 12's CMake does not know that nvcc speaks C++20.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA_STANDARD 20)
 endif()
 
 # Designated initialisers leave members at their defaults on purpose.

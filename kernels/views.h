@@ -39,6 +39,8 @@ struct Operand {
     int width = 0;
 };
 
+inline constexpr int max_head_size = 256;
+
 /// A token's row of projections is [heads | kv_heads | kv_heads][size]: queries, keys, values.
 struct HeadShape {
     int heads = 0;

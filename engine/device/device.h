@@ -50,6 +50,7 @@ struct DeviceTraits {
 struct MemoryStatus {
     uint64_t total_bytes = 0;
     uint64_t free_bytes = 0;
+    uint64_t own_bytes = 0;  ///< Held by this device; of RAM, by this process.
 };
 
 /// The PCIe link as it is now, and the best that card and slot allow.
@@ -100,6 +101,9 @@ public:
     /// that each token sees. Query head h uses KV head h / (heads / kv_heads).
     virtual void attend(Activations qkv, HeadShape shape, Rotation rotation, BatchView batch,
                         KvView cache, Operand out) = 0;
+
+    /// Reads a multiple of 256 bytes and does nothing else: the yardstick for the operations above.
+    virtual void read_memory(const Buffer& buffer) = 0;
 };
 
 }  // namespace spillway

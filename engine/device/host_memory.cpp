@@ -71,7 +71,8 @@ void apply_limits(const fs::path& root, const CgroupFiles& files, const fs::path
 
 MemoryStatus host_memory(const fs::path& root) {
     MemoryStatus status{read_field(root / "proc/meminfo", "MemTotal:") * 1024,
-                        read_field(root / "proc/meminfo", "MemAvailable:") * 1024};
+                        read_field(root / "proc/meminfo", "MemAvailable:") * 1024,
+                        resident_set_bytes()};
     // Each line is id:controllers:group. Version 2 names no controllers.
     std::ifstream groups(root / "proc/self/cgroup");
     std::string id;

@@ -9,4 +9,4 @@ add_library(spillway_kernels_cuda STATIC
     read_memory.cu
     rotate.cu)
 target_link_libraries(spillway_kernels_cuda PUBLIC spillway_kernels CUDA::cudart_static)
-target_compile_options(spillway_kernels_cuda PRIVATE -Xcompiler=-Wall,-Wextra)
+target_compile_options(spillway_kernels_cuda PRIVATE -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)

@@ -15,8 +15,6 @@ namespace spillway::cuda {
 inline constexpr int partials_per_multiprocessor = 8;
 inline constexpr size_t partial_bytes_per_multiprocessor = size_t{132} << 10;
 
-inline constexpr int max_head_size = 256;
-
 struct LaunchContext {
     cudaStream_t stream = nullptr;
     int multiprocessors = 0;

@@ -1,5 +1,6 @@
 #include "device/cpu_device.h"
 
+#include <algorithm>
 #include <atomic>
 #include <vector>
 
@@ -46,8 +47,9 @@ public:
     [[nodiscard]] const DeviceTraits& traits() const override { return traits_; }
     [[nodiscard]] std::optional<LinkStatus> link() const override { return std::nullopt; }
     [[nodiscard]] MemoryStatus memory() const override {
-        return pool_bytes_ ? MemoryStatus{*pool_bytes_, *pool_bytes_ - allocated_bytes_}
-                           : host_memory();
+        return pool_bytes_
+                   ? MemoryStatus{*pool_bytes_, *pool_bytes_ - allocated_bytes_, allocated_bytes_}
+                   : host_memory();
     }
 
     Buffer allocate(size_t bytes) override {
@@ -116,6 +118,17 @@ public:
                                                shape.size};
             floats.resize(attention.scratch_floats());
             kernels_.attend(attention, floats.data(), row_of(out, token) + head * shape.size);
+        });
+    }
+
+    void read_memory(const Buffer& buffer) override {
+        constexpr size_t task_bytes = size_t{1} << 20;
+        constexpr size_t line_bytes = 64;  // Touching one byte fetches them all.
+        const auto tasks = static_cast<int>(round_up(buffer.bytes(), task_bytes) / task_bytes);
+        threads_.run(tasks, [&](int task, int /*thread*/) {
+            const volatile uint8_t* bytes = buffer.data();
+            const size_t end = std::min((task + 1) * task_bytes, buffer.bytes());
+            for (size_t at = task * task_bytes; at < end; at += line_bytes) bytes[at];
         });
     }
 

@@ -1,0 +1,67 @@
+#include "device/cuda/cuda_queue.h"
+
+namespace spillway::cuda {
+
+EventFence::EventFence() {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventBlockingSync),
+          "creating an event");
+    event_.reset(event);
+}
+
+bool EventFence::reached() {
+    const cudaError_t status = cudaEventQuery(event());
+    if (status == cudaErrorNotReady) return false;
+    check(status, "working");
+    return true;
+}
+
+void EventFence::wait() {
+    check(cudaEventSynchronize(event()), "working");
+}
+
+StreamQueue::StreamQueue() {
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+    stream_.reset(stream);
+}
+
+void StreamQueue::copy(void* to, const void* from, size_t bytes) {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "copying");
+}
+
+void StreamQueue::record(Fence& fence) {
+    check(cudaEventRecord(static_cast<EventFence&>(fence).event(), stream()), "recording an event");
+}
+
+void StreamQueue::wait_for(Fence& fence) {
+    check(cudaStreamWaitEvent(stream(), static_cast<EventFence&>(fence).event()),
+          "ordering its work");
+}
+
+void StreamQueue::finish() {
+    check(cudaStreamSynchronize(stream()), "working");
+}
+
+std::function<void()> StreamQueue::capture(const std::function<void()>& work) {
+    check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal), "recording a pass");
+    std::exception_ptr failure;
+    try {
+        work();
+    } catch (...) {
+        failure = std::current_exception();  // The capture must end whatever happened.
+    }
+    cudaGraph_t raw_graph = nullptr;
+    const cudaError_t status = cudaStreamEndCapture(stream(), &raw_graph);
+    const Graph graph(raw_graph);
+    if (failure) std::rethrow_exception(failure);
+    check(status, "recording a pass");
+
+    cudaGraphExec_t raw_exec = nullptr;
+    check(cudaGraphInstantiate(&raw_exec, graph.get(), 0), "preparing a recorded pass");
+    return [this, exec = std::make_shared<GraphExec>(raw_exec)] {
+        check(cudaGraphLaunch(exec->get(), stream()), "replaying a pass");
+    };
+}
+
+}  // namespace spillway::cuda

@@ -1,0 +1,45 @@
+// Checked calls and owned handles of the CUDA runtime.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "log/log.h"
+#include "spillway/error.h"
+
+namespace spillway::cuda {
+
+/// `action` completes "while ...".
+inline void check(cudaError_t status, const char* action) {
+    if (status == cudaSuccess) return;
+    static_cast<void>(cudaGetLastError());  // Or the next launch would report it again.
+    throw Error(fmt::format("The GPU failed while {}: {}.", action, cudaGetErrorString(status)));
+}
+
+/// For clean-up, which cannot throw.
+inline void log_failure(cudaError_t status, const char* action) noexcept {
+    if (status == cudaSuccess) return;
+    static_cast<void>(cudaGetLastError());
+    log::warn("The GPU failed while {}: {}", action, cudaGetErrorString(status));
+}
+
+template <auto Destroy>
+struct Destroyer {
+    template <class Raw>
+    void operator()(Raw raw) const noexcept {
+        log_failure(Destroy(raw), "releasing a handle");
+    }
+};
+
+template <class Raw, auto Destroy>
+using Handle = std::unique_ptr<std::remove_pointer_t<Raw>, Destroyer<Destroy>>;
+
+using Stream = Handle<cudaStream_t, cudaStreamDestroy>;
+using Event = Handle<cudaEvent_t, cudaEventDestroy>;
+using Graph = Handle<cudaGraph_t, cudaGraphDestroy>;
+using GraphExec = Handle<cudaGraphExec_t, cudaGraphExecDestroy>;
+
+}  // namespace spillway::cuda

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "device/device.h"
+
+namespace spillway::cuda {
+
+/// The driver's management library, loaded at run time. Where it is missing or does not know the
+/// card, every answer is empty. Any thread may call.
+class Nvml {
+public:
+    explicit Nvml(const char* pci_bus_id);
+    ~Nvml();
+    Nvml(const Nvml&) = delete;
+    Nvml& operator=(const Nvml&) = delete;
+
+    /// By all programs. Unlike the CUDA runtime, NVML can tell before this process has a context.
+    [[nodiscard]] std::optional<uint64_t> used_bytes() const;
+    [[nodiscard]] std::optional<LinkStatus> link() const;
+
+private:
+    template <class... Arguments>
+    bool call(const char* name, Arguments... arguments) const;
+
+    void* library_ = nullptr;
+    bool initialized_ = false;
+    void* card_ = nullptr;
+};
+
+}  // namespace spillway::cuda

@@ -1,0 +1,1 @@
+spillway_engine_part(log SOURCES log.cpp)

@@ -1,0 +1,28 @@
+// The engine's way to spdlog's default logger, whose own header is slow to compile. Where the lines
+// go is the program's choice. They never hold chat text.
+#pragma once
+
+#include <fmt/core.h>
+
+namespace spillway::log {
+
+enum class Level { Debug, Info, Warning };
+
+void write(Level level, fmt::string_view format, fmt::format_args arguments) noexcept;
+
+template <class... Arguments>
+void debug(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) noexcept {
+    write(Level::Debug, format, fmt::make_format_args(arguments...));
+}
+
+template <class... Arguments>
+void info(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) noexcept {
+    write(Level::Info, format, fmt::make_format_args(arguments...));
+}
+
+template <class... Arguments>
+void warn(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) noexcept {
+    write(Level::Warning, format, fmt::make_format_args(arguments...));
+}
+
+}  // namespace spillway::log
