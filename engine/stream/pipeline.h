@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+
+#include "stream/disk_stream.h"
+#include "stream/weight_layout.h"
+
+namespace spillway {
+
+class UploadWindow;
+
+/// The memory that a pipeline works in.
+struct PipelineMemory {
+    Buffer ring;  ///< On the device.
+    std::vector<uint64_t> ring_offsets;
+    Buffer staging;  ///< Pinned; needed only with layers on disk.
+    StagingShape staging_shape;
+};
+
+struct StreamedLayer {
+    const WeightBlock* block = nullptr;
+    const uint8_t* ram = nullptr;  ///< Null if the layer is on disk.
+};
+
+/// Brings the groups of the streamed layers into the ring, in order and round and round, on a
+/// thread of its own. It runs up to a layer ahead of the computation, across the end of a pass too.
+///
+///     disk --(DiskStream)--> staging --+
+///                                      +--(transfer queue)--> ring --(compute queue)
+///                          pinned RAM -+
+class Pipeline {
+public:
+    Pipeline(Device& device, const ModelFiles& files, Traffic& traffic,
+             const PipelineMemory& memory, std::vector<StreamedLayer> layers);
+    /// Returns only when the device no longer touches the memory.
+    ~Pipeline();
+    Pipeline(const Pipeline&) = delete;
+    Pipeline& operator=(const Pipeline&) = delete;
+
+    /// The next group, for operations enqueued from now until `release`. Throws Interrupted, or the
+    /// Error that stopped the pipeline.
+    const uint8_t* acquire(const std::stop_token& stop);
+    /// Lets the slot of the acquired group, if any, be refilled after the operations enqueued so
+    /// far.
+    void release();
+
+    /// False after a failure, or a pass that was abandoned half way.
+    [[nodiscard]] bool ready_for_pass();
+
+private:
+    struct Slot {
+        uint8_t* data = nullptr;
+        std::unique_ptr<Fence> filled;
+        std::unique_ptr<Fence> drained;
+    };
+
+    void feed(const std::stop_token& stop);
+    void wait_for_release(uint64_t sequence, UploadWindow& window, const std::stop_token& stop);
+    void upload(uint64_t sequence, UploadWindow& window, const std::stop_token& stop);
+
+    Device& device_;
+    Traffic& traffic_;
+    std::vector<StreamedLayer> layers_;
+    std::vector<Slot> slots_;
+    std::optional<DiskStream> disk_;
+
+    // Counts of groups since the start; released <= acquired <= enqueued <= released + slots.
+    std::mutex mutex_;
+    std::condition_variable_any changed_;
+    uint64_t enqueued_ = 0;
+    uint64_t acquired_ = 0;
+    uint64_t released_ = 0;
+    std::exception_ptr failure_;
+    std::jthread thread_;
+};
+
+}  // namespace spillway

@@ -1,0 +1,20 @@
+// Measures what the hardware can do. Each result is in bytes a second.
+#pragma once
+
+#include "device/device.h"
+#include "spillway/types.h"
+#include "stream/model_files.h"
+
+namespace spillway {
+
+/// The shortest of several timings of `work`, after one run to warm up.
+Seconds best_time(int runs, const std::function<void()>& work);
+
+/// Both allocate `bytes` on the device, and the first as much pinned RAM, for their duration.
+double measure_upload_rate(Device& device, uint64_t bytes);
+double measure_memory_rate(Device& device, uint64_t bytes);
+
+/// Reads the start of a file in order, a mebibyte at a time, until `duration` is up or it ends.
+double measure_disk_rate(const ModelFiles& files, const Extent& extent, Seconds duration);
+
+}  // namespace spillway

@@ -1,0 +1,61 @@
+// How a model's matrices are grouped, and where they lie once out of the file.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "gguf/gguf_file.h"
+#include "stream/model_files.h"
+#include "views.h"
+
+namespace spillway {
+
+/// The matrices that one operation needs together, packed one after another. It is the piece in
+/// which weights are streamed.
+class WeightGroup {
+public:
+    explicit WeightGroup(std::span<const gguf::Tensor> tensors);
+
+    struct Member {
+        Extent source;
+        uint64_t offset = 0;  ///< Within the group.
+        WeightMatrix matrix;  ///< Without data.
+    };
+
+    [[nodiscard]] const std::vector<Member>& members() const { return members_; }
+    /// With padding, so that groups can follow one another.
+    [[nodiscard]] uint64_t bytes() const { return bytes_; }
+
+private:
+    std::vector<Member> members_;
+    uint64_t bytes_ = 0;
+};
+
+/// Groups in the order of their use, packed one after another. It is the unit of placement.
+class WeightBlock {
+public:
+    explicit WeightBlock(std::vector<WeightGroup> groups);
+
+    [[nodiscard]] const std::vector<WeightGroup>& groups() const { return groups_; }
+    [[nodiscard]] uint64_t offset(size_t group) const { return offsets_[group]; }
+    [[nodiscard]] uint64_t bytes() const { return offsets_.back(); }
+    /// Adds where its matrices come from, in order.
+    void append_sources(std::vector<Extent>& sources) const;
+
+private:
+    std::vector<WeightGroup> groups_;
+    std::vector<uint64_t> offsets_;
+};
+
+struct WeightLayout {
+    std::vector<WeightBlock> layers;  ///< At least one; all have the same number of groups.
+    WeightBlock output;               ///< Always resident.
+
+    /// The ring has a slot for each group of a layer, as large as that group is in any layer.
+    /// Gives each slot's offset, and lastly the size of the ring.
+    [[nodiscard]] std::vector<uint64_t> ring_offsets() const;
+    [[nodiscard]] uint64_t largest_layer_bytes() const;
+    [[nodiscard]] uint64_t total_bytes() const;
+};
+
+}  // namespace spillway

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <span>
+
+#include "spillway/types.h"
+#include "stream/control.h"
+#include "stream/pipeline.h"
+
+namespace spillway {
+
+/// Keeps each layer in its tier, and gives the forward pass any layer's matrices on the device.
+/// For the engine thread alone.
+class WeightStore {
+public:
+    /// All layers start on disk. Call `place` before the first pass.
+    WeightStore(Device& device, const ModelFiles& files, WeightLayout layout, Traffic& traffic);
+    ~WeightStore();
+    WeightStore(const WeightStore&) = delete;
+    WeightStore& operator=(const WeightStore&) = delete;
+
+    /// Moves the layers whose tier changes; progress is in bytes. If it throws, each layer is whole
+    /// in some tier, and `tiers` says which.
+    void place(std::span<const Tier> tiers, const Control& control);
+    [[nodiscard]] std::vector<Tier> tiers() const;
+    [[nodiscard]] bool all_resident() const;
+    /// Changes whenever addresses given by `fetch` may have.
+    [[nodiscard]] int placement_version() const { return placement_version_; }
+
+    /// A pass fetches every group of every layer, in order. It may be abandoned at any point.
+    void begin_pass(std::stop_token stop);
+    /// Good for operations enqueued before the next fetch, or the end of the pass.
+    std::span<const WeightMatrix> fetch(int layer, int group);
+    void end_pass();
+
+    [[nodiscard]] WeightMatrix output() const;
+    /// Of the weights that a pass computes with.
+    [[nodiscard]] uint64_t total_bytes() const { return layout_.total_bytes(); }
+
+private:
+    /// A block and the memory that holds it; on disk, neither buffer does.
+    struct Home {
+        const WeightBlock* block = nullptr;
+        Buffer resident;
+        Buffer pinned;
+    };
+    struct Move {
+        Home* home = nullptr;
+        bool to_device = false;  ///< Or else to pinned RAM.
+    };
+
+    [[nodiscard]] Tier tier_of(const Home& home) const;
+    void move_in_memory(const Move& move);
+    void load_from_disk(std::span<const Move> moves, const std::function<void(uint64_t)>& advance,
+                        const std::stop_token& stop);
+    void start_pipeline();
+
+    Device& device_;
+    const ModelFiles& files_;
+    Traffic& traffic_;
+    WeightLayout layout_;
+    std::vector<Home> layers_;
+    Home output_;
+    int placement_version_ = 0;
+
+    PipelineMemory memory_;
+    std::optional<Pipeline> pipeline_;
+    std::stop_token stop_;
+    std::vector<WeightMatrix> fetched_;
+};
+
+}  // namespace spillway
