@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "spillway/types.h"
+#include "views.h"
+
+namespace spillway {
+
+/// The most slots that a tree's mask may cover.
+inline constexpr int max_tree_slots = 1024;
+
+/// The input of one pass: a token to decode, a chain to prefill or a tree to verify. It is the
+/// host's side of a BatchView, with the tokens.
+struct Batch {
+    std::vector<Token> tokens;
+    std::vector<int32_t> positions;
+    BatchSlots slots;
+    std::vector<uint32_t> mask;
+};
+
+}  // namespace spillway

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "model/workspace.h"
+#include "stream/weight_store.h"
+
+namespace spillway {
+
+/// The forward pass. For the engine thread alone.
+class Transformer {
+public:
+    /// `cache` has a view for each layer.
+    Transformer(Device& device, const ModelSpec& spec, const ModelFiles& files,
+                WeightStore& weights, std::vector<KvView> cache, int max_batch_tokens);
+    ~Transformer();
+    Transformer(const Transformer&) = delete;
+    Transformer& operator=(const Transformer&) = delete;
+
+    /// Of the norms and frequencies, which stay on the device.
+    static uint64_t vector_bytes(const ModelSpec& spec);
+
+    [[nodiscard]] int batch_tokens() const { return workspace_.batch_tokens(); }
+
+    /// Runs a batch through all layers, filling its slots of the cache. Progress is in layers.
+    void forward(const Batch& batch, const Control& control);
+    /// What follows a token of the last batch; good until the next call. Rows are computed when
+    /// first asked for, along with those after them, so ask in rising order.
+    std::span<const float> logits(int token);
+    /// Multiplies by the output matrix and waits, so that the device can be timed before any pass.
+    void exercise_output();
+
+private:
+    void run_layer(int layer, const PassBuffers& pass);
+    void run_layers(const PassBuffers& pass, const Control& control);
+    bool replay_layers(const PassBuffers& pass);
+    void upload_vectors();
+    /// Layer l has norms 2l and 2l + 1; the last is the output's.
+    [[nodiscard]] const float* norm(int index) const;
+
+    Device& device_;
+    const ModelSpec& spec_;
+    const ModelFiles& files_;
+    WeightStore& weights_;
+    std::vector<KvView> cache_;
+    Workspace workspace_;
+    Buffer vectors_;
+    Rotation rotation_;
+    std::array<std::unique_ptr<Fence>, 2> layer_done_;
+
+    std::map<int, std::function<void()>> recordings_;  ///< By the number of tokens.
+    int recorded_placement_ = 0;
+
+    int tokens_ = 0;
+    int first_logits_ = 0;  ///< The tokens whose logits are in the workspace.
+    int end_logits_ = 0;
+};
+
+}  // namespace spillway
