@@ -11,15 +11,15 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import gguf
 import numpy as np
 import safetensors
 from numpy.typing import NDArray
 
-Json = dict[str, Any]
-Floats = NDArray[np.float32]
+Json: TypeAlias = dict[str, Any]
+Floats: TypeAlias = NDArray[np.float32]
 
 MODEL_TENSORS = {
     "model.embed_tokens.weight": "token_embd.weight",
