@@ -1,0 +1,13 @@
+find_package(nlohmann_json 3.11 REQUIRED)
+pkg_check_modules(TEXT_LIBRARIES REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8 libutf8proc)
+
+spillway_engine_part(text
+    SOURCES
+        byte_pair_encoder.cpp chat_format.cpp chat_template.cpp detokenizer.cpp pre_tokenizer.cpp
+        sentence_piece_encoder.cpp stop_filter.cpp token_matcher.cpp tokenizer.cpp text_tools.cpp
+        utf8.cpp vocabulary.cpp
+        jinja/evaluator.cpp jinja/expression_parser.cpp jinja/filters.cpp jinja/globals.cpp
+        jinja/lexer.cpp jinja/methods.cpp jinja/operators.cpp jinja/parser.cpp
+        jinja/predicates.cpp jinja/printing.cpp jinja/renderer.cpp jinja/sequence_filters.cpp
+        jinja/strings.cpp jinja/value.cpp
+    LIBRARIES spillway_gguf PkgConfig::TEXT_LIBRARIES nlohmann_json::nlohmann_json)

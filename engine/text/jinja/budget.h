@@ -1,0 +1,59 @@
+#pragma once
+
+#include "text/jinja/value.h"
+
+namespace spillway::text::jinja {
+
+/// Bounds the time, memory and stack of one rendering, since a template comes from a stranger.
+class Budget {
+public:
+    /// A step is about one operation on a small value.
+    void spend_steps(size_t steps) {
+        steps_ += steps;
+        if (steps_ > max_steps) throw Error("it takes too many steps");
+    }
+
+    /// For an operation that goes through all of a value.
+    void spend_on_reading(const Value& value) { spend_steps(value.weight() / 32); }
+
+    void spend_bytes(size_t bytes) {
+        bytes_ += bytes;
+        if (bytes_ > max_bytes) throw Error("it takes too much memory");
+    }
+
+    /// For a new value. Freed bytes are not given back.
+    Value spend_on_making(Value value) {
+        if (value.is(Kind::String)) spend_bytes(value.weight());
+        if (value.is(Kind::List) || value.is(Kind::Dict)) {
+            spend_steps(value.length());
+            spend_bytes(value.length() * sizeof(Value));
+        }
+        return value;
+    }
+
+private:
+    static constexpr size_t max_steps = 20'000'000;
+    static constexpr size_t max_bytes = 256 << 20;
+
+    size_t steps_ = 0;
+    size_t bytes_ = 0;
+};
+
+/// Counts one level of recursion for as long as it lives.
+class Descent {
+public:
+    static constexpr int max_depth = 256;
+
+    explicit Descent(int& depth) : depth_(depth) {
+        if (depth_ == max_depth) throw Error("it is nested too deeply");
+        ++depth_;
+    }
+    Descent(const Descent&) = delete;
+    Descent& operator=(const Descent&) = delete;
+    ~Descent() { --depth_; }
+
+private:
+    int& depth_;
+};
+
+}  // namespace spillway::text::jinja
