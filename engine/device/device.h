@@ -1,6 +1,7 @@
 // What the forward pass and the pipeline need from a processor and its memory.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -21,6 +22,14 @@ public:
     virtual void wait() = 0;
 };
 
+/// Waits for a point in a queue, and tells when it was reached.
+using Timestamp = std::function<std::chrono::steady_clock::time_point()>;
+
+/// A timestamp of this moment, for work that has already run.
+inline Timestamp stamp_now() {
+    return [now = std::chrono::steady_clock::now()] { return now; };
+}
+
 /// Runs work in the order given, possibly after the call has returned. One thread at a time.
 class Queue {
 public:
@@ -34,6 +43,8 @@ public:
     virtual void wait_for(Fence& fence) = 0;
     /// Blocks until all the work has run.
     virtual void finish() = 0;
+    /// Marks the present end of this queue, for a timeline.
+    virtual Timestamp stamp() = 0;
 };
 
 /// What the planner must know of a device.

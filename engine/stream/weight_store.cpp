@@ -5,6 +5,7 @@
 #include <deque>
 #include <future>
 
+#include "spillway/error.h"
 #include "stream/drain.h"
 #include "stream/upload_window.h"
 
@@ -22,6 +23,7 @@ public:
     void record(Fence& /*fence*/) override {}
     void wait_for(Fence& fence) override { fence.wait(); }
     void finish() override {}
+    Timestamp stamp() override { return stamp_now(); }
 };
 
 /// Pinning is slower than a fast disk, so it runs on several threads, ahead of the reads.
@@ -89,6 +91,28 @@ bool WeightStore::all_resident() const {
 }
 
 void WeightStore::place(std::span<const Tier> tiers, const Control& control) {
+    try {
+        move_layers(tiers, control);
+        if (!all_resident()) start_pipeline();
+    } catch (const Error&) {
+        make_room_for_ring();
+        throw;
+    }
+}
+
+/// After a failed move, layers may have taken the ring's place. They go back to disk.
+void WeightStore::make_room_for_ring() {
+    for (Home& home : layers_) {
+        if (all_resident() || memory_.ring) return;
+        try {
+            memory_.ring = device_.allocate(memory_.ring_offsets.back());
+        } catch (const Error&) {
+            home.resident = {};
+        }
+    }
+}
+
+void WeightStore::move_layers(std::span<const Tier> tiers, const Control& control) {
     // Everything that frees memory comes before anything that needs it.
     pipeline_.reset();
     device_.compute().finish();
@@ -120,7 +144,6 @@ void WeightStore::place(std::span<const Tier> tiers, const Control& control) {
     }
     if (!from_disk.empty()) load_from_disk(from_disk, advance, control.stop);
     control.advance(total_bytes, total_bytes);
-    if (!all_resident()) start_pipeline();
 }
 
 void WeightStore::move_in_memory(const Move& move) {

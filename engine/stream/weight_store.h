@@ -49,6 +49,8 @@ private:
     };
 
     [[nodiscard]] Tier tier_of(const Home& home) const;
+    void move_layers(std::span<const Tier> tiers, const Control& control);
+    void make_room_for_ring();
     void move_in_memory(const Move& move);
     void load_from_disk(std::span<const Move> moves, const std::function<void(uint64_t)>& advance,
                         const std::stop_token& stop);

@@ -30,10 +30,22 @@ CpuTransferQueue::~CpuTransferQueue() {
 }
 
 void CpuTransferQueue::copy(void* to, const void* from, size_t bytes) {
-    if (bytes == 0) return;
+    if (bytes != 0) give([=] { std::memmove(to, from, bytes); });
+}
+
+Timestamp CpuTransferQueue::stamp() {
+    const auto time = std::make_shared<std::chrono::steady_clock::time_point>();
+    give([time] { *time = std::chrono::steady_clock::now(); });
+    return [this, time, copies = copies_given()] {
+        wait_until_done(copies);
+        return *time;
+    };
+}
+
+void CpuTransferQueue::give(std::function<void()> copy) {
     {
         const std::lock_guard lock(mutex_);
-        waiting_.push_back({to, from, bytes});
+        waiting_.push_back(std::move(copy));
     }
     copy_given_.notify_one();
 }
@@ -59,9 +71,9 @@ void CpuTransferQueue::serve() {
     while (true) {
         copy_given_.wait(lock, [this] { return closing_ || !waiting_.empty(); });
         if (waiting_.empty()) return;
-        const Copy next = waiting_.front();
+        const std::function<void()> next = std::move(waiting_.front());
         lock.unlock();
-        std::memmove(next.to, next.from, next.bytes);
+        next();
         lock.lock();
         waiting_.pop_front();
         ++done_;

@@ -24,6 +24,7 @@ public:
     void record(Fence& fence) override;
     void wait_for(Fence& fence) override;
     void finish() override;
+    Timestamp stamp() override;
 
     /// A fence for this queue and for the compute queue.
     std::unique_ptr<Fence> make_fence();
@@ -32,12 +33,7 @@ private:
     class CopyCount;
     friend class CpuComputeQueue;
 
-    struct Copy {
-        void* to;
-        const void* from;
-        size_t bytes;
-    };
-
+    void give(std::function<void()> copy);
     void serve();
     [[nodiscard]] uint64_t copies_given();
     [[nodiscard]] bool has_done(uint64_t copies);
@@ -46,7 +42,7 @@ private:
     std::mutex mutex_;
     std::condition_variable copy_given_;
     std::condition_variable copy_done_;
-    std::deque<Copy> waiting_;  ///< The first may be running.
+    std::deque<std::function<void()>> waiting_;  ///< The first may be running.
     uint64_t done_ = 0;
     bool closing_ = false;
     std::thread thread_;
@@ -58,6 +54,7 @@ public:
     void record(Fence& fence) override;
     void wait_for(Fence& fence) override { fence.wait(); }
     void finish() override {}
+    Timestamp stamp() override { return stamp_now(); }
 };
 
 }  // namespace spillway

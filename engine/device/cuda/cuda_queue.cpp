@@ -1,13 +1,23 @@
 #include "device/cuda/cuda_queue.h"
 
 namespace spillway::cuda {
+namespace {
 
-EventFence::EventFence() {
+Event make_event(unsigned flags) {
     cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventBlockingSync),
-          "creating an event");
-    event_.reset(event);
+    check(cudaEventCreateWithFlags(&event, flags), "creating an event");
+    return Event(event);
 }
+
+Event timed_event_on(cudaStream_t stream) {
+    Event event = make_event(cudaEventDefault);
+    check(cudaEventRecord(event.get(), stream), "recording an event");
+    return event;
+}
+
+}  // namespace
+
+EventFence::EventFence() : event_(make_event(cudaEventDisableTiming | cudaEventBlockingSync)) {}
 
 bool EventFence::reached() {
     const cudaError_t status = cudaEventQuery(event());
@@ -41,6 +51,21 @@ void StreamQueue::wait_for(Fence& fence) {
 
 void StreamQueue::finish() {
     check(cudaStreamSynchronize(stream()), "working");
+}
+
+Timestamp StreamQueue::stamp() {
+    if (!origin_) {
+        origin_ = timed_event_on(stream());
+        finish();
+        origin_time_ = std::chrono::steady_clock::now();
+    }
+    return [this, event = std::make_shared<Event>(timed_event_on(stream()))] {
+        float milliseconds = 0;
+        check(cudaEventSynchronize(event->get()), "working");
+        check(cudaEventElapsedTime(&milliseconds, origin_.get(), event->get()),
+              "reading its clock");
+        return origin_time_ + std::chrono::nanoseconds(static_cast<int64_t>(1e6 * milliseconds));
+    };
 }
 
 std::function<void()> StreamQueue::capture(const std::function<void()>& work) {

@@ -23,6 +23,7 @@ public:
     void record(Fence& fence) override;
     void wait_for(Fence& fence) override;
     void finish() override;
+    Timestamp stamp() override;
     [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
     /// Captures what `work` enqueues as a graph, and returns a function that launches it.
@@ -30,6 +31,9 @@ public:
 
 private:
     Stream stream_;
+    /// The same moment on the card's clock and on the host's; taken at the first stamp.
+    Event origin_;
+    std::chrono::steady_clock::time_point origin_time_;
 };
 
 }  // namespace spillway::cuda

@@ -1,0 +1,1 @@
+spillway_test(sampler LIBRARIES spillway_decode)

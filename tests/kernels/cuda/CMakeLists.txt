@@ -1,0 +1,2 @@
+spillway_test(cuda_kernels LIBRARIES spillway_cuda_device spillway_decode)
+target_compile_definitions(cuda_kernels_test PRIVATE QT_NO_KEYWORDS)

@@ -1,0 +1,47 @@
+#include "decode/context.h"
+
+#include <fmt/core.h>
+
+#include "spillway/error.h"
+
+namespace spillway {
+
+Context::Context(Device& device, const ModelSpec& spec, const ModelFiles& files,
+                 WeightStore& weights, int capacity)
+    : capacity_(capacity),
+      vocabulary_size_(spec.vocabulary_size),
+      cache_(device, spec, capacity),
+      transformer_(device, spec, files, weights, cache_.layers(),
+                   batch_tokens_for(spec, device.traits(), capacity)) {}
+
+void Context::evaluate(std::span<const Node> nodes, const Control& control) {
+    const int before = size();
+    const auto count = static_cast<int>(nodes.size());
+    if (before + count > capacity_) {
+        throw Error(
+            fmt::format("{} tokens do not fit a context of {}.", before + count, capacity_));
+    }
+    if (count < 1 || count > batch_tokens()) {
+        throw Error(fmt::format("A pass takes 1 to {} tokens, not {}.", batch_tokens(), count));
+    }
+    for (const Node& node : nodes) {
+        if (node.token >= 0 && node.token < vocabulary_size_) continue;
+        throw Error(fmt::format("There is no token {} in this model's vocabulary of {}.",
+                                node.token, vocabulary_size_));
+    }
+
+    const Batch batch = slots_.append(nodes);
+    try {
+        transformer_.forward(batch, control);
+    } catch (...) {
+        slots_.truncate(before);
+        throw;
+    }
+    ++passes_;
+}
+
+void Context::extend(std::span<const Token> tokens, const Control& control) {
+    evaluate(slots_.chain(tokens), control);
+}
+
+}  // namespace spillway

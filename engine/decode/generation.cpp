@@ -1,0 +1,154 @@
+#include "decode/generation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "decode/sampler.h"
+#include "spillway/error.h"
+#include "text/detokenizer.h"
+#include "text/stop_filter.h"
+
+namespace spillway {
+namespace {
+
+using Prompt = text::ChatFormat::Prompt;
+
+Prompt raw_prompt(const text::Tokenizer& tokenizer, const std::string& content, int capacity) {
+    std::vector<Token> tokens = tokenizer.encode(content);
+    const std::optional<Token> bos = tokenizer.bos();
+    if (bos && (tokenizer.adds_bos() || tokens.empty())) tokens.insert(tokens.begin(), *bos);
+    if (std::ssize(tokens) > capacity) {
+        throw Error(fmt::format("The prompt has {} tokens, and the context holds {}.",
+                                tokens.size(), capacity));
+    }
+    return {std::move(tokens), 0};
+}
+
+/// Old turns give way so that the reply has room; the newest may take that room if it must.
+Prompt chat_prompt(const text::ChatFormat& format, const Request& request, int capacity) {
+    const int room = std::min(capacity / 4, request.max_tokens.value_or(capacity));
+    try {
+        return format.prompt(request.messages, capacity - room);
+    } catch (const Error&) {
+        return format.prompt(request.messages, capacity);
+    }
+}
+
+class Reply {
+public:
+    Reply(Context& context, const text::Tokenizer& tokenizer, const Request& request,
+          const GenerationHooks& hooks, Prompt prompt)
+        : context_(context),
+          tokenizer_(tokenizer),
+          hooks_(hooks),
+          max_tokens_(request.max_tokens.value_or(context.capacity() + 1)),
+          sampler_(request.sampling),
+          detokenizer_(tokenizer, starts_text(request)),
+          stops_(request.stop_strings),
+          text_(std::move(prompt.tokens)) {
+        stats_.prompt_tokens = static_cast<int>(text_.size());
+        stats_.dropped_messages = prompt.dropped_messages;
+    }
+
+    ReplyStats write() {
+        const int passes_before = context_.passes();
+        try {
+            stats_.stop_reason = max_tokens_ > 0 ? decode(read_prompt()) : StopReason::TokenLimit;
+        } catch (const Interrupted&) {
+            stats_.stop_reason = StopReason::Cancelled;
+        }
+        if (!stops_.stopped()) show(stops_.push(detokenizer_.finish()));
+        if (!stops_.stopped()) show(stops_.finish());
+        stats_.passes = context_.passes() - passes_before;
+        stats_.tokens.assign(text_.begin() + stats_.prompt_tokens, text_.end());
+        return stats_;
+    }
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    static bool starts_text(const Request& request) {
+        if (request.raw_prompt) return request.raw_prompt->empty();
+        return request.messages.empty() || request.messages.back().role != "assistant";
+    }
+
+    /// Returns the index of the prompt's last token in the last pass.
+    int read_prompt() {
+        // The last token is always evaluated, since its logits are needed.
+        stats_.cached_tokens = std::min(context_.common_prefix(text_), stats_.prompt_tokens - 1);
+        context_.truncate(stats_.cached_tokens);
+        const auto unread = std::span<const Token>(text_).subspan(stats_.cached_tokens);
+        hooks_.prompt.advance(0, unread.size());
+        size_t count = 0;
+        for (size_t done = 0; done < unread.size(); done += count) {
+            count = std::min<size_t>(unread.size() - done, context_.batch_tokens());
+            const auto on_layer = [&](uint64_t layer, uint64_t layers) {
+                hooks_.prompt.advance(done + count * layer / layers, unread.size());
+            };
+            hooks_.before_pass();
+            context_.extend(unread.subspan(done, count), {hooks_.prompt.stop, on_layer});
+        }
+        return static_cast<int>(count) - 1;
+    }
+
+    StopReason decode(int row) {
+        for (;; row = 0) {
+            if (const auto reason = accept(sampler_.sample(context_.logits(row), text_)))
+                return *reason;
+            hooks_.before_pass();
+            context_.extend({&text_.back(), 1}, {hooks_.prompt.stop});
+        }
+    }
+
+    /// Adds a token to the reply, and says if that ends it.
+    std::optional<StopReason> accept(Token token) {
+        const int earlier = static_cast<int>(text_.size()) - stats_.prompt_tokens;
+        const Seconds elapsed = Clock::now() - start_;
+        if (earlier == 0) {
+            stats_.time_to_first_token = elapsed;
+        } else {
+            stats_.tokens_per_s = earlier / (elapsed - stats_.time_to_first_token).count();
+        }
+        if (tokenizer_.ends_turn(token)) return StopReason::EndOfTurn;
+
+        text_.push_back(token);
+        hooks_.on_token();
+        // Some models pad their output matrix beyond the vocabulary.
+        if (token < tokenizer_.size()) show(stops_.push(detokenizer_.push(token)));
+        if (stops_.stopped()) return StopReason::StopString;
+        if (earlier + 1 == max_tokens_) return StopReason::TokenLimit;
+        if (std::ssize(text_) > context_.capacity()) return StopReason::ContextFull;
+        return std::nullopt;
+    }
+
+    void show(std::string part) const {
+        if (!part.empty()) hooks_.on_text(std::move(part));
+    }
+
+    Context& context_;
+    const text::Tokenizer& tokenizer_;
+    const GenerationHooks& hooks_;
+    int max_tokens_;
+    Sampler sampler_;
+    text::Detokenizer detokenizer_;
+    text::StopFilter stops_;
+    std::vector<Token> text_;  ///< The prompt and the reply so far.
+    ReplyStats stats_;
+    Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace
+
+ReplyStats generate(Context& context, const text::Tokenizer& tokenizer,
+                    const text::ChatFormat& format, const Request& request,
+                    const GenerationHooks& hooks) {
+    if (request.max_tokens.value_or(0) < 0) throw Error("The token limit must be 0 or more.");
+    Prompt prompt = request.raw_prompt
+                        ? raw_prompt(tokenizer, *request.raw_prompt, context.capacity())
+                        : chat_prompt(format, request, context.capacity());
+    if (prompt.tokens.empty()) throw Error("The prompt is empty.");
+    return Reply(context, tokenizer, request, hooks, std::move(prompt)).write();
+}
+
+}  // namespace spillway

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "device/device.h"
+#include "model/model_spec.h"
+
+namespace spillway {
+
+/// The keys and values of all layers. It stays on the device whatever happens to the weights.
+class KvCache {
+public:
+    KvCache(Device& device, const ModelSpec& spec, int slots);
+
+    static uint64_t bytes(const ModelSpec& spec, int slots);
+
+    [[nodiscard]] const std::vector<KvView>& layers() const { return layers_; }
+
+private:
+    Buffer memory_;
+    std::vector<KvView> layers_;
+};
+
+}  // namespace spillway

@@ -1,0 +1,163 @@
+#include "decode/sampler.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <unordered_map>
+
+#include "spillway/error.h"
+
+namespace spillway {
+namespace {
+
+/// The finaliser of SplitMix64.
+uint64_t scramble(uint64_t value) {
+    value += 0x9e3779b97f4a7c15U;
+    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9U;
+    value = (value ^ (value >> 27)) * 0x94d049bb133111ebU;
+    return value ^ (value >> 31);
+}
+
+uint64_t fresh_seed() {
+    std::random_device source;
+    return static_cast<uint64_t>(source()) << 32 | source();
+}
+
+void require_setting(bool holds, const char* rule) {
+    if (!holds) throw Error(rule);
+}
+
+[[noreturn]] void fail_for_bad_logits() {
+    throw Error(
+        "The model's output is not a number; the file may be damaged or wrongly converted.");
+}
+
+bool more_likely(const Candidate& a, const Candidate& b) {
+    return a.logit > b.logit || (a.logit == b.logit && a.token < b.token);
+}
+
+/// True if no logit of a run exceeds `floor`, or is NaN. Of fixed length, so that it is vectorised.
+template <size_t Length>
+bool all_at_most(const float* logits, float floor) {
+    int others = 0;
+    for (size_t i = 0; i < Length; ++i) others |= logits[i] <= floor ? 0 : 1;
+    return others == 0;
+}
+
+/// Adds the logits above `floor`, which rises whenever more than twice `count` have gathered.
+std::vector<Candidate> gather_above(std::span<const float> logits, float floor, size_t count) {
+    constexpr size_t run = 32;
+    std::vector<Candidate> best;
+    for (size_t start = 0; start < logits.size(); start += run) {
+        const size_t end = std::min(start + run, logits.size());
+        if (end - start == run && all_at_most<run>(&logits[start], floor)) continue;
+        for (size_t i = start; i < end; ++i) {
+            if (std::isnan(logits[i])) fail_for_bad_logits();
+            if (logits[i] > floor) best.push_back({static_cast<Token>(i), logits[i]});
+        }
+        if (best.size() > 2 * count) {
+            std::nth_element(best.begin(), best.begin() + static_cast<ptrdiff_t>(count) - 1,
+                             best.end(), more_likely);
+            best.resize(count);
+            floor = best.back().logit;
+        }
+    }
+    std::sort(best.begin(), best.end(), more_likely);
+    best.resize(std::min(count, best.size()));
+    if (best.empty() || std::isinf(best.front().logit)) fail_for_bad_logits();
+    return best;
+}
+
+}  // namespace
+
+std::vector<Candidate> top_candidates(std::span<const float> logits, size_t count) {
+    return gather_above(logits, -HUGE_VALF, count);
+}
+
+Sampler::Sampler(const Sampling& settings)
+    : settings_(settings), seed_(settings.seed ? *settings.seed : fresh_seed()) {
+    require_setting(settings.temperature >= 0 && std::isfinite(settings.temperature),
+                    "The temperature must be 0 or more.");
+    require_setting(settings.top_k >= 0, "Top-k must be 0 or more.");
+    require_setting(settings.top_p >= 0 && settings.top_p <= 1, "Top-p must be between 0 and 1.");
+    require_setting(settings.min_p >= 0 && settings.min_p <= 1, "Min-p must be between 0 and 1.");
+    require_setting(settings.repeat_penalty > 0 && std::isfinite(settings.repeat_penalty),
+                    "The repeat penalty must be above 0.");
+    require_setting(
+        std::isfinite(settings.presence_penalty) && std::isfinite(settings.frequency_penalty),
+        "The presence and frequency penalties must be numbers.");
+    require_setting(settings.penalty_window_tokens >= 0, "The penalty window must be 0 or more.");
+}
+
+Token Sampler::sample(std::span<const float> logits, std::span<const Token> history) {
+    logits = penalize(logits, history);
+    if (settings_.temperature == 0) return top_candidates(logits, 1).front().token;
+
+    std::vector<Candidate> candidates;
+    if (settings_.top_k > 0) {
+        candidates = top_candidates(logits, settings_.top_k);
+    } else {
+        // All the tokens further down than this, together, would be drawn less than once in 10^7.
+        const float reach = 30 * std::max(1.0F, settings_.temperature);
+        const float floor =
+            std::nextafter(top_candidates(logits, 1).front().logit - reach, -HUGE_VALF);
+        candidates = gather_above(logits, floor, logits.size());
+    }
+    keep_likely(candidates);
+
+    Token winner = candidates.front().token;
+    double best = -HUGE_VAL;
+    for (const Candidate& candidate : candidates) {
+        const double score =
+            candidate.logit + settings_.temperature * noise(history.size(), candidate.token);
+        if (score > best) {
+            best = score;
+            winner = candidate.token;
+        }
+    }
+    return winner;
+}
+
+std::span<const float> Sampler::penalize(std::span<const float> logits,
+                                         std::span<const Token> history) {
+    if (settings_.repeat_penalty == 1 && settings_.presence_penalty == 0 &&
+        settings_.frequency_penalty == 0)
+        return logits;
+    std::unordered_map<Token, int> counts;
+    for (const Token token :
+         history.last(std::min<size_t>(history.size(), settings_.penalty_window_tokens)))
+        ++counts[token];
+    penalized_.assign(logits.begin(), logits.end());
+    for (const auto& [token, count] : counts) {
+        float& logit = penalized_[token];
+        logit = logit > 0 ? logit / settings_.repeat_penalty : logit * settings_.repeat_penalty;
+        logit -=
+            settings_.presence_penalty + static_cast<float>(count) * settings_.frequency_penalty;
+    }
+    return penalized_;
+}
+
+void Sampler::keep_likely(std::vector<Candidate>& candidates) const {
+    // As a share of the first candidate's probability.
+    const auto odds = [&](const Candidate& candidate) {
+        return std::exp(static_cast<double>(candidate.logit - candidates.front().logit));
+    };
+    double total = 0;
+    for (const Candidate& candidate : candidates) total += odds(candidate);
+    const double enough = settings_.top_p < 1 ? settings_.top_p * total : HUGE_VAL;
+    size_t kept = 1;
+    for (double sum = 1; kept < candidates.size() && sum < enough; ++kept) {
+        if (odds(candidates[kept]) < settings_.min_p) break;
+        sum += odds(candidates[kept]);
+    }
+    candidates.resize(kept);
+}
+
+double Sampler::noise(size_t position, Token token) const {
+    const uint64_t bits =
+        scramble(scramble(scramble(seed_) ^ position) ^ static_cast<uint64_t>(token));
+    const double uniform = (static_cast<double>(bits >> 12) + 0.5) * 0x1p-52;
+    return -std::log(-std::log(uniform));
+}
+
+}  // namespace spillway

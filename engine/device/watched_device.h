@@ -1,0 +1,73 @@
+#pragma once
+
+#include "device/device.h"
+
+namespace spillway {
+
+/// Another device, with every operation and copy passed through a hook: to time it, or in a test to
+/// delay it or make it fail. Recordings run operation by operation.
+class WatchedDevice final : public Device {
+public:
+    /// Calls `work`, which enqueues on `queue`, a queue of the inner device.
+    using Hook =
+        std::function<void(Queue& queue, const char* name, const std::function<void()>& work)>;
+
+    WatchedDevice(std::shared_ptr<Device> inner, const Hook& hook)
+        : inner_(std::move(inner)),
+          compute_(inner_->compute(), hook),
+          transfer_(inner_->transfer(), hook) {}
+
+    [[nodiscard]] const DeviceTraits& traits() const override { return inner_->traits(); }
+    [[nodiscard]] MemoryStatus memory() const override { return inner_->memory(); }
+    [[nodiscard]] std::optional<LinkStatus> link() const override { return inner_->link(); }
+    Buffer allocate(size_t bytes) override { return inner_->allocate(bytes); }
+    Buffer pin(Buffer pages) override { return inner_->pin(std::move(pages)); }
+    Queue& compute() override { return compute_; }
+    Queue& transfer() override { return transfer_; }
+    std::unique_ptr<Fence> make_fence() override { return inner_->make_fence(); }
+    std::function<void()> record(std::function<void()> work) override { return work; }
+
+    void normalize(Activations in, const float* weight, float epsilon, Operand out) override {
+        compute_.run("normalize", [&] { inner_->normalize(in, weight, epsilon, out); });
+    }
+    void project(Operand in, std::span<const WeightMatrix> weights, Activations out) override {
+        compute_.run("project", [&] { inner_->project(in, weights, out); });
+    }
+    void project_add(Operand in, const WeightMatrix& weights, Activations sum) override {
+        compute_.run("project_add", [&] { inner_->project_add(in, weights, sum); });
+    }
+    void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
+                       Operand out) override {
+        compute_.run("project_gated", [&] { inner_->project_gated(in, gate, up, out); });
+    }
+    void attend(Activations qkv, HeadShape shape, Rotation rotation, BatchView batch, KvView cache,
+                Operand out) override {
+        compute_.run("attend", [&] { inner_->attend(qkv, shape, rotation, batch, cache, out); });
+    }
+    void read_memory(const Buffer& buffer) override { inner_->read_memory(buffer); }
+
+private:
+    class WatchedQueue final : public Queue {
+    public:
+        WatchedQueue(Queue& inner, Hook hook) : inner_(inner), hook_(std::move(hook)) {}
+        void run(const char* name, const std::function<void()>& work) { hook_(inner_, name, work); }
+
+        void copy(void* to, const void* from, size_t bytes) override {
+            run("copy", [&] { inner_.copy(to, from, bytes); });
+        }
+        void record(Fence& fence) override { inner_.record(fence); }
+        void wait_for(Fence& fence) override { inner_.wait_for(fence); }
+        void finish() override { inner_.finish(); }
+        Timestamp stamp() override { return inner_.stamp(); }
+
+    private:
+        Queue& inner_;
+        Hook hook_;
+    };
+
+    std::shared_ptr<Device> inner_;
+    WatchedQueue compute_;
+    WatchedQueue transfer_;
+};
+
+}  // namespace spillway

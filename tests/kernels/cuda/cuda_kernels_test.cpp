@@ -1,0 +1,290 @@
+// Each CUDA kernel against the CPU's reference code, at sizes that end inside every kind of tile.
+#include <QFloat16>
+#include <QTest>
+
+#include <deque>
+
+#include "decode/slot_tree.h"
+#include "device/cpu_device.h"
+#include "support/compare.h"
+#include "support/devices.h"
+#include "support/random_weights.h"
+
+using namespace spillway;
+using testing::RandomWeights;
+using testing::relative_error;
+using Floats = std::vector<float>;
+
+namespace {
+
+/// Weights and activations each carry F16's rounding of 2^-11, and the result may too.
+constexpr double f16_tolerance = 2e-3;
+
+/// Numbers that F16 holds exactly, so that both devices get the same input.
+Floats random_floats(size_t count, std::mt19937& random, float spread = 1) {
+    Floats values(count);
+    std::normal_distribution<float> normal(0, spread);
+    for (float& value : values) value = qfloat16(normal(random));
+    return values;
+}
+
+/// A device, with the means to put a test's data on it and to fetch results.
+class Rig {
+public:
+    explicit Rig(Device& device) : device_(device) {}
+
+    Device* operator->() { return &device_; }
+
+    template <class Element>
+    Element* put(std::span<const Element> values) {
+        buffers_.push_back(device_.allocate(std::max<size_t>(values.size_bytes(), 1)));
+        device_.compute().copy(buffers_.back().data(), values.data(), values.size_bytes());
+        device_.compute().finish();
+        return buffers_.back().as<Element>();
+    }
+
+    WeightMatrix put(const RandomWeights& weights) {
+        WeightMatrix matrix = weights.view();
+        matrix.data = put<uint8_t>({matrix.data, matrix.rows * matrix.row_bytes});
+        return matrix;
+    }
+
+    Activations activations(const Floats& values, int tokens) {
+        return {put<float>(values), tokens, static_cast<int>(values.size()) / tokens};
+    }
+
+    /// The padding is not zero, since kernels may count only on its being finite.
+    Operand operand(const Floats& values, int tokens) {
+        const size_t width = values.size() / tokens;
+        const size_t stride = padded_width(static_cast<int>(width));
+        Floats padded(tokens * stride, 7);
+        for (size_t i = 0; i < values.size(); ++i)
+            padded[i / width * stride + i % width] = values[i];
+        void* data = uses_halves() ? static_cast<void*>(put<qfloat16>(
+                                         std::vector<qfloat16>(padded.begin(), padded.end())))
+                                   : put<float>(padded);
+        return {data, tokens, static_cast<int>(width)};
+    }
+
+    Floats get(const Activations& from) {
+        return fetch<float>(from.data, from.tokens, from.width, from.width);
+    }
+
+    Floats get(const Operand& from) {
+        const int stride = padded_width(from.width);
+        return uses_halves() ? fetch<qfloat16>(from.data, from.tokens, from.width, stride)
+                             : fetch<float>(from.data, from.tokens, from.width, stride);
+    }
+
+private:
+    [[nodiscard]] bool uses_halves() const { return device_.traits().operand_element_bytes == 2; }
+
+    template <class Element>
+    Floats fetch(const void* data, size_t rows, size_t width, size_t stride) {
+        std::vector<Element> padded(rows * stride);
+        device_.compute().copy(padded.data(), data, padded.size() * sizeof(Element));
+        device_.compute().finish();
+        Floats values(rows * width);
+        for (size_t i = 0; i < values.size(); ++i)
+            values[i] = padded[i / width * stride + i % width];
+        return values;
+    }
+
+    Device& device_;
+    std::deque<Buffer> buffers_;
+};
+
+Floats poison(int tokens, int width) {
+    return Floats(static_cast<size_t>(tokens) * width, NAN);
+}
+
+}  // namespace
+
+class CudaKernelsTest : public QObject {
+    Q_OBJECT
+
+    /// Runs `work` on both devices.
+    double error_of(const std::function<Floats(Rig&)>& work) {
+        Rig gpu(*gpu_);
+        Rig cpu(*cpu_);
+        return relative_error(work(gpu), work(cpu));
+    }
+
+    static void add_product_rows() {
+        QTest::addColumn<quint32>("type_id");
+        QTest::addColumn<int>("tokens");
+        QTest::addColumn<int>("columns");
+        quant::Formats::for_each([]<class Format>(Format) {
+            const int block = Format::block_weights;
+            const int narrow = block == 1 ? 173 : block == 32 ? 19 * block : 3 * block;
+            for (const int tokens : {1, 3, 8, 9, 31, 37, 64, 65, 200}) {
+                for (const int columns : {narrow, 4608 + block}) {
+                    QTest::addRow("%s, %d x %d", Format::name, tokens, columns)
+                        << static_cast<quint32>(Format::type) << tokens << columns;
+                }
+            }
+        });
+    }
+
+    std::unique_ptr<Device> gpu_;
+    std::unique_ptr<Device> cpu_;
+    std::mt19937 random_{1};
+
+private Q_SLOTS:
+    void initTestCase() {
+        SPILLWAY_REQUIRE_GPU();
+        gpu_ = make_cuda_device();
+        cpu_ = make_cpu_device({.instruction_set = cpu::InstructionSet::Reference});
+    }
+
+    void stacked_product_of_mixed_formats_matches_reference_data() { add_product_rows(); }
+    void stacked_product_of_mixed_formats_matches_reference() {
+        QFETCH(quint32, type_id);
+        QFETCH(int, tokens);
+        QFETCH(int, columns);
+        const RandomWeights first(quant::WeightType{type_id}, 141, columns, random_);
+        const RandomWeights second(quant::F16::type, 5, columns, random_);
+        const RandomWeights third(quant::WeightType{type_id}, 32, columns, random_);
+        const Floats in = random_floats(static_cast<size_t>(tokens) * columns, random_);
+        SPILLWAY_VERIFY_BELOW(
+            error_of([&](Rig& rig) {
+                const Activations out = rig.activations(poison(tokens, 178), tokens);
+                rig->project(rig.operand(in, tokens),
+                             std::array{rig.put(first), rig.put(second), rig.put(third)}, out);
+                return rig.get(out);
+            }),
+            f16_tolerance);
+    }
+
+    void added_product_matches_reference_data() { add_product_rows(); }
+    void added_product_matches_reference() {
+        QFETCH(quint32, type_id);
+        QFETCH(int, tokens);
+        QFETCH(int, columns);
+        const RandomWeights weights(quant::WeightType{type_id}, 137, columns, random_);
+        const Floats in = random_floats(static_cast<size_t>(tokens) * columns, random_);
+        const Floats start = random_floats(static_cast<size_t>(tokens) * 137, random_, 10);
+        SPILLWAY_VERIFY_BELOW(error_of([&](Rig& rig) {
+                                  const Activations sum = rig.activations(start, tokens);
+                                  rig->project_add(rig.operand(in, tokens), rig.put(weights), sum);
+                                  return rig.get(sum);
+                              }),
+                              f16_tolerance);
+    }
+
+    void gated_product_matches_reference_data() { add_product_rows(); }
+    void gated_product_matches_reference() {
+        QFETCH(quint32, type_id);
+        QFETCH(int, tokens);
+        QFETCH(int, columns);
+        const RandomWeights gate(quant::WeightType{type_id}, 77, columns, random_);
+        const Floats in = random_floats(static_cast<size_t>(tokens) * columns, random_, 0.25F);
+        for (const quant::WeightType up_type : {quant::WeightType{type_id}, quant::F32::type}) {
+            const RandomWeights up(up_type, 77, columns, random_);
+            SPILLWAY_VERIFY_BELOW(error_of([&](Rig& rig) {
+                                      const Operand out = rig.operand(poison(tokens, 77), tokens);
+                                      rig->project_gated(rig.operand(in, tokens), rig.put(gate),
+                                                         rig.put(up), out);
+                                      return rig.get(out);
+                                  }),
+                                  2 * f16_tolerance);
+        }
+    }
+
+    void normalization_matches_reference() {
+        for (const int width : {3, 64, 577, 4096, 8192, 12289}) {
+            const Floats in = random_floats(size_t{5} * width, random_, 30);
+            const Floats weight = random_floats(width, random_);
+            SPILLWAY_VERIFY_BELOW(error_of([&](Rig& rig) {
+                                      const Operand out = rig.operand(poison(5, width), 5);
+                                      rig->normalize(rig.activations(in, 5), rig.put<float>(weight),
+                                                     1e-5F, out);
+                                      return rig.get(out);
+                                  }),
+                                  f16_tolerance);
+        }
+    }
+
+    void attention_matches_reference_data() {
+        QTest::addColumn<int>("heads");
+        QTest::addColumn<int>("kv_heads");
+        QTest::addColumn<int>("size");
+        QTest::addColumn<int>("depth");
+        QTest::addColumn<int>("tokens");
+        QTest::addColumn<bool>("tree");
+        for (const auto& [heads, kv_heads, size] :
+             {HeadShape{8, 4, 8}, {3, 3, 27}, {9, 3, 64}, {4, 2, 100}, {16, 2, 128}, {2, 1, 256}}) {
+            for (const auto& [depth, tokens] :
+                 {std::pair{0, 1}, {63, 1}, {2500, 1}, {0, 70}, {131, 9}, {300, 333}}) {
+                for (const bool tree : {false, true}) {
+                    QTest::addRow("%d/%d x %d, %d + %d%s", heads, kv_heads, size, depth, tokens,
+                                  tree ? ", tree" : "")
+                        << heads << kv_heads << size << depth << tokens << tree;
+                }
+            }
+        }
+    }
+    void attention_matches_reference() {
+        QFETCH(int, heads);
+        QFETCH(int, kv_heads);
+        QFETCH(int, size);
+        QFETCH(int, depth);
+        QFETCH(int, tokens);
+        QFETCH(bool, tree);
+        SlotTree slots;
+        std::vector<Batch> batches;
+        if (depth > 0) batches.push_back(slots.append(slots.chain(std::vector<Token>(depth))));
+        std::vector<Node> nodes = slots.chain(std::vector<Token>(tokens));
+        if (tree) {
+            for (int i = 1; i < tokens; ++i)
+                nodes[i].parent = depth - 1 + static_cast<int>(random_() % (i + 1));
+        }
+        batches.push_back(slots.append(nodes));
+        SPILLWAY_VERIFY_BELOW(attention_error({heads, kv_heads, size}, batches, 1), f16_tolerance);
+    }
+
+    void attention_scores_may_exceed_the_range_of_f16() {
+        SlotTree slots;
+        const Batch batch = slots.append(slots.chain(std::vector<Token>(40)));
+        // With a spread of 200 the scores of 128-element heads have one of 450,000.
+        SPILLWAY_VERIFY_BELOW(attention_error({4, 2, 128}, {batch}, 200, false), f16_tolerance);
+    }
+
+private:
+    /// Of the last batch.
+    double attention_error(HeadShape shape, const std::vector<Batch>& batches, float spread,
+                           bool rotates = true) {
+        const int capacity =
+            batches.back().slots.first_slot + static_cast<int>(batches.back().tokens.size()) + 3;
+        const size_t qkv_width = static_cast<size_t>(shape.heads + 2 * shape.kv_heads) * shape.size;
+        std::vector<Floats> inputs;
+        inputs.reserve(batches.size());
+        for (const Batch& batch : batches)
+            inputs.push_back(random_floats(batch.tokens.size() * qkv_width, random_, spread));
+        Floats frequencies(rotates ? shape.size / 2 - 1 : 0);
+        for (size_t i = 0; i < frequencies.size(); ++i)
+            frequencies[i] = std::pow(0.8F, static_cast<float>(i));
+
+        return error_of([&](Rig& rig) {
+            const std::vector<uint16_t> empty(static_cast<size_t>(shape.kv_heads) * capacity *
+                                              padded_width(shape.size));
+            const KvView cache{rig.put<uint16_t>(empty), rig.put<uint16_t>(empty), capacity};
+            const Rotation rotation{rig.put<float>(frequencies),
+                                    static_cast<int>(frequencies.size())};
+            Operand out;
+            for (size_t i = 0; i < batches.size(); ++i) {
+                const Batch& batch = batches[i];
+                const auto tokens = static_cast<int>(batch.tokens.size());
+                const BatchView view{tokens, rig.put<BatchSlots>({&batch.slots, 1}),
+                                     rig.put<int32_t>(batch.positions),
+                                     rig.put<uint32_t>(batch.mask)};
+                out = rig.operand(poison(tokens, shape.heads * shape.size), tokens);
+                rig->attend(rig.activations(inputs[i], tokens), shape, rotation, view, cache, out);
+            }
+            return rig.get(out);
+        });
+    }
+};
+
+QTEST_GUILESS_MAIN(CudaKernelsTest)
+#include "cuda_kernels_test.moc"
