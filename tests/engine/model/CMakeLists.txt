@@ -1,0 +1,2 @@
+spillway_test(forward_pass SOURCES plain_llama.cpp LIBRARIES spillway_runtime spillway_test_support)
+target_compile_definitions(forward_pass_test PRIVATE QT_NO_KEYWORDS)

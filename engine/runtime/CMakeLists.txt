@@ -1,0 +1,9 @@
+spillway_engine_part(runtime
+    SOURCES
+        accountant.cpp
+        engine.cpp
+        model_file.cpp
+        open_device.cpp
+        reporter.cpp
+        session.cpp
+    LIBRARIES spillway_decode spillway_cuda_device)

@@ -1,0 +1,119 @@
+#include "runtime/accountant.h"
+
+#include <algorithm>
+
+#include "decode/kv_cache.h"
+#include "device/host_memory.h"
+#include "model/transformer.h"
+#include "spillway/error.h"
+
+namespace spillway {
+namespace {
+
+constexpr uint64_t mib = uint64_t{1} << 20;
+
+int context_tokens_for(const ModelSpec& spec, int asked) {
+    constexpr int usual = 4096;
+    constexpr int largest = 1 << 24;
+    if (asked == 0) return std::min(usual, spec.trained_context_tokens);
+    if (asked < 2 || asked > largest) {
+        throw Error("The context must hold between 2 and " + std::to_string(largest) + " tokens.");
+    }
+    return asked;
+}
+
+Footprint footprint_of(const ModelSpec& spec, const DeviceTraits& traits, int context_tokens) {
+    constexpr uint64_t tokenizer_bytes_per_token = 400;
+    const WeightLayout layout = weight_layout(spec);
+    const WorkspaceLayout workspace(spec, traits, batch_tokens_for(spec, traits, context_tokens));
+    const auto allocated = [&](uint64_t bytes) {
+        return round_up(bytes, traits.allocation_step_bytes);
+    };
+    Footprint footprint{
+        .has_vram = traits.has_own_memory,
+        .output_bytes = layout.output.bytes(),
+        .allocation_step_bytes = traits.allocation_step_bytes,
+        .kv_bytes = allocated(KvCache::bytes(spec, context_tokens)),
+        .device_scratch_bytes = traits.runtime_bytes + allocated(workspace.device_bytes) +
+                                allocated(Transformer::vector_bytes(spec)),
+        .host_scratch_bytes = traits.host_runtime_bytes + workspace.host_bytes +
+                              tokenizer_bytes_per_token * spec.vocabulary_size,
+        .ring_bytes = allocated(layout.ring_offsets().back()),
+        .loading_staging_bytes = StagingShape::for_loading(layout.largest_layer_bytes()).bytes(),
+        .streaming_staging_bytes =
+            StagingShape::for_streaming(layout.largest_layer_bytes()).bytes(),
+        .context_tokens = context_tokens,
+    };
+    for (const WeightBlock& layer : layout.layers) footprint.layer_bytes.push_back(layer.bytes());
+    return footprint;
+}
+
+/// What the engine holds now is its to use again. Auto leaves `reserve` free; a user who moves the
+/// slider or states a budget may take all but a quarter of that.
+Budget budget_from(const MemoryStatus& memory, uint64_t reserve, std::optional<uint64_t> stated) {
+    const uint64_t usable = memory.free_bytes + memory.own_bytes;
+    const auto leaving = [&](uint64_t bytes) { return usable - std::min(usable, bytes); };
+    if (!stated) return {leaving(reserve), leaving(reserve / 4)};
+    const uint64_t bytes = std::min(*stated, leaving(reserve / 4));
+    return {bytes, bytes};
+}
+
+}  // namespace
+
+Accountant::Accountant(std::shared_ptr<Device> device, const ModelSpec& spec,
+                       const LoadOptions& options)
+    : device_(std::move(device)),
+      vram_budget_bytes_(options.vram_budget_bytes),
+      ram_budget_bytes_(options.ram_budget_bytes),
+      footprint_(
+          footprint_of(spec, device_->traits(), context_tokens_for(spec, options.context_tokens))) {
+    survey();
+}
+
+Telemetry Accountant::survey() {
+    const MemoryStatus ram = host_memory();
+    const MemoryStatus vram = footprint_.has_vram ? device_->memory() : MemoryStatus{};
+    const LinkStatus link = device_->link().value_or(LinkStatus{});
+    // The desktop needs room to grow on the card. In RAM, pinned pages cannot be swapped out.
+    const uint64_t vram_reserve = device_->traits().is_gpu ? 512 * mib : 0;
+    const uint64_t ram_reserve =
+        std::min(std::max(2048 * mib, ram.total_bytes / 12), ram.total_bytes / 4);
+
+    const std::scoped_lock lock(mutex_);
+    budgets_ = {budget_from(vram, vram_reserve, vram_budget_bytes_),
+                budget_from(ram, ram_reserve, ram_budget_bytes_)};
+    return {.vram_engine_bytes = vram.own_bytes,
+            .vram_used_bytes = vram.total_bytes - vram.free_bytes,
+            .vram_total_bytes = vram.total_bytes,
+            .ram_process_bytes = ram.own_bytes,
+            .ram_available_bytes = ram.free_bytes,
+            .ram_total_bytes = ram.total_bytes,
+            .ceilings = rates(),
+            .pcie_generation = link.generation,
+            .pcie_width = link.width,
+            .pcie_max_generation = link.max_generation,
+            .pcie_max_width = link.max_width};
+}
+
+Plan Accountant::plan(std::optional<int> resident_layers) const {
+    const std::scoped_lock lock(mutex_);
+    return make_plan(footprint_, budgets_, rates(), resident_layers);
+}
+
+Plan Accountant::describe(std::vector<Tier> tiers) const {
+    const std::scoped_lock lock(mutex_);
+    return describe_placement(footprint_, budgets_, rates(), std::move(tiers));
+}
+
+void Accountant::set_rate(double Rates::*which, double bytes_per_s) {
+    const std::scoped_lock lock(mutex_);
+    rates_.*which = bytes_per_s;
+}
+
+Rates Accountant::rates() const {
+    Rates rates = rates_;
+    if (const double seen = traffic_.disk_rate(); seen > 0) rates.disk = seen;
+    return rates;
+}
+
+}  // namespace spillway

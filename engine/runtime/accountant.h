@@ -1,0 +1,42 @@
+#pragma once
+
+#include <mutex>
+
+#include "device/device.h"
+#include "model/model_spec.h"
+#include "stream/planner.h"
+#include "stream/traffic.h"
+
+namespace spillway {
+
+/// Gives the planner its inputs for one model: sizes, the memory that is free, and measured rates.
+/// Any thread may call.
+class Accountant {
+public:
+    Accountant(std::shared_ptr<Device> device, const ModelSpec& spec, const LoadOptions& options);
+
+    [[nodiscard]] int context_tokens() const { return footprint_.context_tokens; }
+    [[nodiscard]] Traffic& traffic() { return traffic_; }
+
+    /// Looks at memory again, for the plans that follow. Returns what it saw, with the ceilings.
+    Telemetry survey();
+    [[nodiscard]] Plan plan(std::optional<int> resident_layers) const;
+    [[nodiscard]] Plan describe(std::vector<Tier> tiers) const;
+
+    void set_rate(double Rates::*which, double bytes_per_s);
+
+private:
+    [[nodiscard]] Rates rates() const;
+
+    std::shared_ptr<Device> device_;
+    std::optional<uint64_t> vram_budget_bytes_;
+    std::optional<uint64_t> ram_budget_bytes_;
+    Footprint footprint_;
+    Traffic traffic_;
+
+    mutable std::mutex mutex_;
+    Budgets budgets_;
+    Rates rates_;
+};
+
+}  // namespace spillway

@@ -1,0 +1,158 @@
+// Forecasts and timings of a model.
+#include <algorithm>
+#include <random>
+
+#include "decode/sampler.h"
+#include "device/host_memory.h"
+#include "runtime/session.h"
+#include "spillway/tools.h"
+#include "stream/rates.h"
+#include "tools/timeline.h"
+
+namespace spillway {
+namespace {
+
+using BenchClock = std::chrono::steady_clock;
+
+/// What the links can do, for those that a plan uses. The session has not taken its memory yet.
+Rates measure_ceilings(const Session& session, const Plan& plan, Seconds disk_time) {
+    Device& device = *session.device().device;
+    const bool has_vram = session.device().info.has_vram;
+    const uint64_t room = (has_vram ? plan.vram : plan.ram).weights_bytes;
+    Rates rates;
+    rates.compute = measure_memory_rate(device, std::min(uint64_t{1} << 30, room) / 256 * 256);
+    if (has_vram && plan.resident_layers < std::ssize(plan.layers)) {
+        const uint64_t host_room = plan.ram.weights_bytes + plan.ram.ring_bytes;
+        rates.upload =
+            measure_upload_rate(device, std::min({uint64_t{512} << 20, room, host_room}));
+    }
+    if (plan.disk_bytes > 0) {
+        rates.disk = measure_disk_rate(
+            session.files(), {0, 0, session.model().gguf.shards().front().bytes}, disk_time);
+    }
+    return rates;
+}
+
+class Bench {
+public:
+    Bench(Session& session, const BenchOptions& options)
+        : session_(session),
+          options_(options),
+          sampler_({.seed = 1}),
+          weight_bytes_(weight_layout(session.model().spec).total_bytes()) {}
+
+    /// Reads so many tokens, and samples what follows the last, as a reply would.
+    void feed(int count) {
+        Context& context = session_.context();
+        std::uniform_int_distribution<Token> any_token(0,
+                                                       session_.model().spec.vocabulary_size - 1);
+        std::vector<Token> tokens;
+        for (int left = count; left > 0; left -= static_cast<int>(tokens.size())) {
+            tokens.resize(std::min(left, context.batch_tokens()));
+            for (Token& token : tokens) token = any_token(random_);
+            context.extend(tokens);
+        }
+        if (count > 0) sampler_.sample(context.logits(static_cast<int>(tokens.size()) - 1), {});
+    }
+
+    /// Each repeat is `steps` feeds of `tokens`. Those before the clock starts bring the pipeline
+    /// to its steady state, and give short passes time to be recorded.
+    BenchPhase time(int steps, int tokens) {
+        if (steps == 0 || tokens == 0) return {};
+        Context& context = session_.context();
+        const auto repeat = [&](int count) {
+            context.truncate(options_.depth_tokens);
+            for (int step = 0; step < count; ++step) feed(tokens);
+        };
+        repeat(1);
+        repeat(1);
+
+        const Traffic& traffic = session_.accountant()->traffic();
+        const int passes = context.passes();
+        const uint64_t uploaded_bytes = traffic.uploaded_bytes;
+        const uint64_t disk_bytes = traffic.disk_bytes;
+        const BenchClock::time_point start = BenchClock::now();
+        for (int i = 0; i < options_.repeats; ++i) repeat(steps);
+        return {.tokens = options_.repeats * steps * tokens,
+                .passes = context.passes() - passes,
+                .time = BenchClock::now() - start,
+                .computed_bytes = (context.passes() - passes) * weight_bytes_,
+                .uploaded_bytes = traffic.uploaded_bytes - uploaded_bytes,
+                .disk_bytes = traffic.disk_bytes - disk_bytes};
+    }
+
+private:
+    Session& session_;
+    const BenchOptions& options_;
+    Sampler sampler_;
+    uint64_t weight_bytes_;
+    std::mt19937 random_{1};
+};
+
+}  // namespace
+
+Forecast forecast(const LoadOptions& options) {
+    const Session session(options);
+    Accountant& accountant = *session.accountant();
+    if (const Plan plan = accountant.plan(options.resident_layers); plan.refusal.empty()) {
+        const Rates rates = measure_ceilings(session, plan, Seconds(0.3));
+        for (const auto which : {&Rates::compute, &Rates::upload, &Rates::disk})
+            accountant.set_rate(which, rates.*which);
+    }
+    return {session.model().info, session.device().info, accountant.plan(options.resident_layers)};
+}
+
+BenchResult benchmark(const LoadOptions& options, const BenchOptions& bench) {
+    if (std::min({bench.prompt_tokens, bench.decode_tokens, bench.depth_tokens,
+                  bench.repeats - 1}) < 0) {
+        throw Error("A benchmark needs token counts of 0 or more, and at least one repeat.");
+    }
+    LoadOptions sized = options;
+    const int64_t needed =
+        int64_t{bench.depth_tokens} + std::max(bench.prompt_tokens, bench.decode_tokens);
+    if (options.context_tokens == 0)
+        sized.context_tokens = static_cast<int>(std::clamp<int64_t>(needed, 4096, INT32_MAX));
+
+    BenchResult result;
+    BenchClock::time_point start = BenchClock::now();
+    Timeline timeline;
+    Session session = bench.trace.empty() ? Session(sized)
+                                          : Session(sized, timeline.watch(open_device(sized)),
+                                                    timeline.watch_disk());
+    result.load_time = BenchClock::now() - start;
+    const Telemetry before = session.accountant()->survey();
+    result.ceilings =
+        measure_ceilings(session, session.feasible_plan(options.resident_layers), Seconds(4));
+
+    start = BenchClock::now();
+    session.load();
+    Bench runs(session, bench);
+    runs.feed(1);
+    result.load_time += BenchClock::now() - start;
+
+    session.context().truncate(0);
+    runs.feed(bench.depth_tokens);
+    result.prefill = runs.time(1, bench.prompt_tokens);
+    result.decode = runs.time(bench.decode_tokens, 1);
+
+    // Nothing is freed on the device while a model runs, so its use now is its peak. The growth of
+    // the card's own figure includes what the driver took for kernels and graphs.
+    const Telemetry after = session.accountant()->survey();
+    const uint64_t growth =
+        after.vram_used_bytes - std::min(after.vram_used_bytes, before.vram_used_bytes);
+    result.peak_vram_bytes = std::max(after.vram_engine_bytes, before.vram_engine_bytes + growth);
+    result.peak_ram_bytes = peak_resident_set_bytes();
+    if (!bench.trace.empty()) {
+        // In passes of its own, since timing every operation slows them.
+        session.context().truncate(bench.depth_tokens);
+        timeline.record(bench.trace, [&] {
+            runs.feed(bench.prompt_tokens);
+            session.context().truncate(bench.depth_tokens);
+            for (int i = 0; i < std::min(bench.decode_tokens, 3); ++i) runs.feed(1);
+        });
+    }
+    result.setup = {session.model().info, session.device().info, session.placement()};
+    return result;
+}
+
+}  // namespace spillway

@@ -1,0 +1,176 @@
+#include <QTemporaryDir>
+#include <QTest>
+
+#include "plain_llama.h"
+#include "runtime/session.h"
+#include "support/compare.h"
+#include "support/devices.h"
+#include "support/random_model.h"
+
+using namespace spillway;
+using testing::error_message;
+using testing::plain_llama_logits;
+using testing::random_model;
+using testing::relative_error;
+using Floats = std::vector<float>;
+
+namespace {
+
+/// The CPU rounds activations to 8 bits for quantised weights; all else is F16 or better.
+double tolerance(DeviceChoice device, quant::WeightType type) {
+    return device == DeviceChoice::Cpu && quant::is_quantized_type(type) ? 4e-2 : 5e-3;
+}
+
+std::vector<Token> some_tokens(int count) {
+    std::vector<Token> tokens(count);
+    for (int i = 0; i < count; ++i) tokens[i] = (i * 101 + 7) % 512;
+    return tokens;
+}
+
+void append_logits(Context& context, int rows, Floats& all) {
+    for (int row = 0; row < rows; ++row) {
+        const std::span<const float> logits = context.logits(row);
+        all.insert(all.end(), logits.begin(), logits.end());
+    }
+}
+
+gguf::Writer::TensorData float_data(const Floats& values) {
+    const auto* bytes = reinterpret_cast<const uint8_t*>(values.data());
+    return [data = std::vector(bytes, bytes + values.size() * sizeof(float))] { return data; };
+}
+
+}  // namespace
+
+class ForwardPassTest : public QObject {
+    Q_OBJECT
+
+    /// Of a prompt and then single tokens, against the definition.
+    double error_for(const gguf::Writer& model, DeviceChoice device) {
+        model.write(path_);
+        Session session({.model = path_, .device = device});
+        session.load();
+        const std::vector<Token> tokens = some_tokens(72);
+        Floats logits;
+        for (size_t at = 0; const int count : {68, 1, 1, 2}) {
+            session.context().extend(std::span(tokens).subspan(at, count));
+            append_logits(session.context(), count, logits);
+            at += count;
+        }
+        return relative_error(logits, plain_llama_logits(path_, tokens));
+    }
+
+    std::string refusal_of(const std::function<void(gguf::Writer&)>& change) {
+        gguf::Writer model = random_model({.layers = 1});
+        change(model);
+        model.write(path_);
+        return error_message([&] { const ModelFile file(path_); });
+    }
+
+    static constexpr testing::RandomModelOptions small_{
+        .layers = 2, .width = 64, .ffn = 172, .head_size = 16, .type = quant::F32::type};
+    QTemporaryDir folder_;
+    std::filesystem::path path_ = folder_.filePath("model.gguf").toStdString();
+
+private Q_SLOTS:
+    void every_weight_format_gives_the_defined_logits_data() { testing::add_device_rows(); }
+    void every_weight_format_gives_the_defined_logits() {
+        SPILLWAY_FETCH_DEVICE();
+        quant::Formats::for_each([&]<class Format>(Format) {
+            SPILLWAY_VERIFY_BELOW(
+                error_for(random_model({.layers = 2, .type = Format::type}), device),
+                tolerance(device, Format::type));
+        });
+    }
+
+    void tied_output_and_any_head_size_work_data() { testing::add_device_rows(); }
+    void tied_output_and_any_head_size_work() {
+        SPILLWAY_FETCH_DEVICE();
+        for (const int head_size : {6, 80, 100, 256}) {
+            testing::RandomModelOptions options = small_;
+            options.heads = 3;
+            options.kv_heads = head_size == 80 ? 3 : 1;
+            options.head_size = head_size;
+            options.tied_output = true;
+            SPILLWAY_VERIFY_BELOW(error_for(random_model(options), device),
+                                  tolerance(device, options.type));
+        }
+    }
+
+    void rotary_settings_are_applied_data() { testing::add_device_rows(); }
+    void rotary_settings_are_applied() {
+        SPILLWAY_FETCH_DEVICE();
+        gguf::Writer scaled = random_model(small_);
+        scaled.set("llama.rope.scaling.type", "linear");
+        scaled.set("llama.rope.scaling.factor", 4.0F);
+        scaled.set("llama.rope.freq_base", 500.0F);
+        scaled.set("llama.rope.dimension_count", uint32_t{12});
+        gguf::Writer divided = random_model(small_);
+        divided.add_tensor("rope_freqs.weight", quant::F32::type, {8},
+                           float_data({1, 2, 3, 5, 8, 8, 8, 8}));
+        for (const gguf::Writer& model : {scaled, divided}) {
+            SPILLWAY_VERIFY_BELOW(error_for(model, device), tolerance(device, small_.type));
+        }
+    }
+
+    void each_node_of_a_tree_sees_only_its_own_path_data() { testing::add_device_rows(); }
+    void each_node_of_a_tree_sees_only_its_own_path() {
+        SPILLWAY_FETCH_DEVICE();
+        random_model(small_).write(path_);
+        Session session({.model = path_, .device = device});
+        session.load();
+        std::vector<Node> nodes;
+        const std::vector<Token> tokens = some_tokens(60);
+        for (int slot = 0; slot < 60; ++slot)
+            nodes.push_back(
+                {tokens[slot], slot < 10 ? slot - 1 : 8 + slot * 5 % 7 * (slot - 9) / 6});
+
+        Floats logits;  // The tree grows over two passes, as a draft does.
+        for (const auto& part : {std::span(nodes).first(25), std::span(nodes).subspan(25)}) {
+            session.context().evaluate(part);
+            append_logits(session.context(), static_cast<int>(part.size()), logits);
+        }
+        Floats expected;
+        for (int slot = 0; slot < 60; ++slot) {
+            std::vector<Token> path;
+            for (int at = slot; at >= 0; at = nodes[at].parent)
+                path.insert(path.begin(), nodes[at].token);
+            const Floats rows = plain_llama_logits(path_, path);
+            expected.insert(expected.end(), rows.end() - small_.vocabulary, rows.end());
+        }
+        SPILLWAY_VERIFY_BELOW(relative_error(logits, expected), tolerance(device, small_.type));
+    }
+
+    void a_model_that_contradicts_itself_is_refused_with_the_cause() {
+        using gguf::Writer;
+        SPILLWAY_VERIFY_MENTIONS(
+            refusal_of([](Writer& w) { w.set("general.architecture", "mamba"); }),
+            "\"mamba\" is not supported. Spillway runs: llama");
+        SPILLWAY_VERIFY_MENTIONS(refusal_of([](Writer& w) { w.erase("llama.block_count"); }),
+                                 "llama.block_count");
+        SPILLWAY_VERIFY_MENTIONS(refusal_of([](Writer& w) { w.set("llama.block_count", 2); }),
+                                 "blk.1.attn_norm.weight");
+        SPILLWAY_VERIFY_MENTIONS(
+            refusal_of([](Writer& w) { w.set("llama.attention.head_count", 0); }),
+            "head_count is 0");
+        SPILLWAY_VERIFY_MENTIONS(
+            refusal_of([](Writer& w) { w.set("llama.attention.head_count_kv", 3); }),
+            "not a multiple");
+        SPILLWAY_VERIFY_MENTIONS(
+            refusal_of([](Writer& w) { w.set("llama.feed_forward_length", 256); }),
+            "is 256 x 512, but");
+        SPILLWAY_VERIFY_MENTIONS(refusal_of([](Writer& w) { w.set("llama.rope.freq_base", NAN); }),
+                                 "freq_base");
+        SPILLWAY_VERIFY_MENTIONS(
+            refusal_of([](Writer& w) { w.set("llama.rope.scaling.type", "spiral"); }), "spiral");
+        SPILLWAY_VERIFY_MENTIONS(refusal_of([](Writer& w) { w.set("llama.expert_count", 8); }),
+                                 "Mixture-of-experts");
+        SPILLWAY_VERIFY_MENTIONS(refusal_of([](Writer& w) {
+                                     w.add_tensor("blk.0.extra.weight", quant::F32::type, {1},
+                                                  float_data({1}));
+                                 }),
+                                 "blk.0.extra.weight");
+    }
+};
+
+QTEST_GUILESS_MAIN(ForwardPassTest)
+#include "forward_pass_test.moc"

@@ -1,0 +1,2 @@
+spillway_test(engine LIBRARIES spillway_engine spillway_cuda_device spillway_test_support)
+target_compile_definitions(engine_test PRIVATE QT_NO_KEYWORDS)
