@@ -1,0 +1,256 @@
+#include "arguments.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <charconv>
+#include <limits>
+#include <sstream>
+
+#include "commands.h"
+
+namespace spillway::cli {
+namespace {
+
+/// Turns an option's text into its value. Throws CLI::ValidationError saying what it wants.
+using Reader = std::function<void(const std::string&)>;
+
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+    Number number{};
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    if (error != std::errc() || end != text.end()) return std::nullopt;
+    return number;
+}
+
+[[noreturn]] void reject(const std::string& text, const std::string& wanted) {
+    throw CLI::ValidationError("needs " + wanted + ", not '" + text + "'");
+}
+
+template <class Target, class Number>
+Reader number(Target& target, Number least, Number most = std::numeric_limits<Number>::max()) {
+    return [&target, least, most](const std::string& text) {
+        const auto value = parse_number<Number>(text);
+        if (value && *value >= least && *value <= most) {
+            target = *value;
+            return;
+        }
+        std::ostringstream wanted;
+        wanted << (std::is_integral_v<Number> ? "a whole number from " : "a number from ") << least;
+        if (most < std::numeric_limits<Number>::max()) wanted << " to " << most;
+        reject(text, wanted.str());
+    };
+}
+
+template <class Target>
+Reader text(Target& target) {
+    return [&target](const std::string& value) { target = value; };
+}
+
+Reader byte_size(std::optional<uint64_t>& target) {
+    return [&target](const std::string& size) {
+        std::string_view digits = size;
+        double unit = 1;
+        const size_t suffix = size.empty() ? size.npos : std::string("KkMmGgTt").find(size.back());
+        if (suffix != size.npos) {
+            unit = static_cast<double>(uint64_t{1024} << (suffix / 2 * 10));
+            digits.remove_suffix(1);
+        }
+        const double bytes = parse_number<double>(digits).value_or(-1) * unit;
+        const bool possible = bytes >= 0 && bytes < 0x1p63;
+        if (!possible) reject(size, "a size such as 512M or 24G");
+        target = static_cast<uint64_t>(bytes);
+    };
+}
+
+Reader device_choice(DeviceChoice& target) {
+    return [&target](const std::string& name) {
+        if (name != "auto" && name != "cuda" && name != "cpu") reject(name, "auto, cuda or cpu");
+        if (name == "cuda") target = DeviceChoice::Cuda;
+        if (name == "cpu") target = DeviceChoice::Cpu;
+    };
+}
+
+Reader layer_count(std::optional<int>& target) {
+    return [&target](const std::string& count) {
+        if (count == "auto") return;
+        target = parse_number<int>(count);
+        if (target.value_or(-1) < 0) reject(count, "a number of layers or auto");
+    };
+}
+
+Reader token_list(std::vector<Token>& target) {
+    return [&target](const std::string& list) {
+        std::istringstream items(list + ",");
+        for (std::string item; std::getline(items >> std::ws, item, ',');) {
+            const Token token = parse_number<Token>(item).value_or(-1);
+            if (token < 0) reject(list, "token ids such as 1,2,3");
+            target.push_back(token);
+        }
+    };
+}
+
+/// One command and its options, which fill `arguments`.
+class Command {
+public:
+    Command(CLI::App& program, Arguments& arguments, const std::string& name,
+            void (*function)(const Arguments&), const std::string& help)
+        : app_(program.add_subcommand(name, help)), arguments_(arguments) {
+        app_->callback([&arguments, function] { arguments.command = function; });
+        flag("--verbose", arguments.verbose, "Log what the engine does");
+    }
+
+    CLI::Option* option(const std::string& names, const std::string& kind, Reader read,
+                        const std::string& help) {
+        return app_->add_option(names)->description(help)->type_name(kind)->each(std::move(read));
+    }
+    CLI::Option* flag(const std::string& names, bool& target, const std::string& help) {
+        return app_->add_flag(names, target, help);
+    }
+
+    CLI::Option* model() {
+        return option("-m,--model", "FILE", text(arguments_.load.model), "The GGUF file");
+    }
+    CLI::Option* text_file() {
+        return option("-f,--file", "FILE", text(arguments_.input), "A plain text file");
+    }
+    void template_file() {
+        option("--template-file", "FILE", text(arguments_.template_file),
+               "A Jinja chat template to use in place of the model's");
+    }
+    void json() { flag("--json", arguments_.json, "Print the result as JSON"); }
+    void device() {
+        option("--device", "auto|cuda|cpu", device_choice(arguments_.load.device),
+               "Where to compute");
+    }
+
+    void load_options() {
+        LoadOptions& load = arguments_.load;
+        model()->required();
+        device();
+        option("--resident-layers", "N|auto", layer_count(load.resident_layers),
+               "Layers that stay on the device; the rest stream");
+        option("--vram-budget", "SIZE", byte_size(load.vram_budget_bytes),
+               "The most VRAM to use, such as 24G");
+        option("--ram-budget", "SIZE", byte_size(load.ram_budget_bytes), "The most RAM to use");
+        option("-c,--context", "N", number(load.context_tokens, 0), "Context length in tokens");
+        option("--threads", "N", number(load.threads, 0, 1024), "CPU threads");
+    }
+
+    void reply_options() {
+        Request& request = arguments_.request;
+        Sampling& sampling = request.sampling;
+        load_options();
+        template_file();
+        option("--system", "TEXT", text(arguments_.system), "The system prompt");
+        option("-n,--max-tokens", "N", number(request.max_tokens, 0), "The longest reply");
+        option("--temp", "X", number(sampling.temperature, 0.0F), "Temperature; 0 is greedy");
+        option("--top-k", "N", number(sampling.top_k, 0), "Keep the N likeliest tokens; 0 for all");
+        option("--top-p", "X", number(sampling.top_p, 0.0F, 1.0F),
+               "Keep the likeliest tokens that add up to X");
+        option("--min-p", "X", number(sampling.min_p, 0.0F, 1.0F),
+               "Drop tokens less than X times as likely as the best");
+        option("--repeat-penalty", "X", number(sampling.repeat_penalty, 0.01F),
+               "Make recent tokens less likely by a factor; 1 is off");
+        option("--presence-penalty", "X", number(sampling.presence_penalty, -100.0F, 100.0F),
+               "Subtract X from the logit of a recent token");
+        option("--frequency-penalty", "X", number(sampling.frequency_penalty, -100.0F, 100.0F),
+               "Subtract X for each recent use of a token");
+        option("--seed", "N", number(sampling.seed, uint64_t{0}), "Makes replies repeatable");
+        const auto add_stop = [&request](const std::string& stop) {
+            request.stop_strings.push_back(stop);
+        };
+        option("--stop", "TEXT", add_stop, "End the reply before this text; may be repeated")
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    }
+
+private:
+    CLI::App* app_;
+    Arguments& arguments_;
+};
+
+void add_reply_commands(CLI::App& program, Arguments& arguments) {
+    Command run(program, arguments, "run", run_command, "Write one reply");
+    run.option("-p,--prompt", "TEXT", text(arguments.prompt), "What to reply to")->required();
+    run.reply_options();
+    run.flag("--raw", arguments.raw, "Continue the prompt as it stands, with no chat template")
+        ->excludes("--system", "--template-file");
+    run.json();
+
+    Command(program, arguments, "chat", chat_command, "Chat in the terminal").reply_options();
+}
+
+void add_model_commands(CLI::App& program, Arguments& arguments) {
+    Command info(program, arguments, "info", info_command, "Describe a model and its placement");
+    info.load_options();
+    info.json();
+
+    Command tokenize(program, arguments, "tokenize", tokenize_command, "Print a text's token ids");
+    tokenize.model()->required();
+    tokenize.text_file()->required();
+    tokenize.flag("--no-bos", arguments.no_bos, "Leave out the beginning-of-text token");
+
+    Command prompt(program, arguments, "template", template_command, "Print the prompt for a chat");
+    prompt.model();
+    prompt.template_file();
+    prompt.option("--messages", "FILE", text(arguments.input), "A JSON array of messages")
+        ->required();
+
+    Command logits(program, arguments, "logits", logits_command,
+                   "Write the logits for some tokens");
+    logits.load_options();
+    logits.option("--tokens", "1,2,3", token_list(arguments.tokens), "Token ids")->required();
+    logits
+        .option("-o,--output", "FILE", text(arguments.output), "Gets a row of F32 for each token")
+        ->required();
+}
+
+void add_measuring_commands(CLI::App& program, Arguments& arguments) {
+    Command perplexity(program, arguments, "perplexity", perplexity_command,
+                       "Measure how well a model predicts a text");
+    perplexity.load_options();
+    perplexity.text_file()->required();
+    perplexity.option("--chunks", "N", number(arguments.chunks, 1), "Stop after N contexts");
+    perplexity.json();
+
+    BenchOptions& options = arguments.bench;
+    Command bench(program, arguments, "bench", bench_command, "Measure a model's speed");
+    bench.load_options();
+    bench.option("-p,--prompt-tokens", "N", number(options.prompt_tokens, 0),
+                 "Tokens to prefill; 0 skips the phase");
+    bench.option("-n,--decode-tokens", "N", number(options.decode_tokens, 0),
+                 "Tokens to decode; 0 skips the phase");
+    bench.option("-d,--depth", "N", number(options.depth_tokens, 0), "Tokens already in context");
+    bench.option("--repeats", "N", number(options.repeats, 1), "Times to run each phase");
+    bench.option("--trace", "FILE", text(options.trace), "Gets a timeline that Perfetto opens");
+    bench.json();
+
+    Command probe(program, arguments, "probe", probe_command, "Measure this machine's links");
+    probe.option("path", "PATH", text(arguments.input), "A file or folder on the disk to measure");
+    probe.device();
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
+    Arguments arguments;
+    CLI::App program("Runs GGUF models, even those larger than the graphics card.", "spillway-cli");
+    program.set_version_flag("--version", "spillway-cli " SPILLWAY_VERSION);
+    program.require_subcommand(0, 1);
+    add_reply_commands(program, arguments);
+    add_model_commands(program, arguments);
+    add_measuring_commands(program, arguments);
+    try {
+        program.parse(argc, argv);
+    } catch (const CLI::Success& request_for_help) {
+        program.exit(request_for_help);
+        return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+        throw UsageError(error.what());
+    }
+    if (arguments.command == nullptr) throw UsageError("A command is required");
+    return arguments;
+}
+
+}  // namespace spillway::cli

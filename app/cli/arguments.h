@@ -1,0 +1,39 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "spillway/tools.h"
+
+namespace spillway::cli {
+
+/// What the command line asks for. A command reads only the members that it has options for.
+struct Arguments {
+    void (*command)(const Arguments&) = nullptr;
+    bool json = false;
+    bool verbose = false;
+
+    LoadOptions load;
+    std::filesystem::path template_file;
+    std::filesystem::path input;  ///< A text, a list of messages, or the place to probe.
+    std::filesystem::path output;
+
+    Request request;  ///< All but the messages.
+    std::optional<std::string> system;
+    std::string prompt;
+    bool raw = false;
+
+    bool no_bos = false;
+    std::vector<Token> tokens;
+    std::optional<int> chunks;
+    BenchOptions bench;
+};
+
+class UsageError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// Nothing if it has printed the help or the version instead. Throws UsageError.
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
+
+}  // namespace spillway::cli

@@ -1,0 +1,103 @@
+#include "session.h"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "terminal.h"
+
+namespace spillway::cli {
+namespace {
+
+/// While one exists, the first Ctrl-C is only noted. A second ends the program.
+class InterruptGuard {
+public:
+    InterruptGuard() {
+        interrupted_ = false;
+        struct sigaction action {};
+        action.sa_handler = [](int /*signal*/) { interrupted_ = true; };
+        action.sa_flags = SA_RESETHAND | SA_RESTART;
+        sigaction(SIGINT, &action, &previous_);
+    }
+    ~InterruptGuard() { sigaction(SIGINT, &previous_, nullptr); }
+    InterruptGuard(const InterruptGuard&) = delete;
+    InterruptGuard& operator=(const InterruptGuard&) = delete;
+
+    static bool take_interrupt() { return interrupted_.exchange(false); }
+
+private:
+    static inline std::atomic<bool> interrupted_ = false;
+    struct sigaction previous_ {};
+};
+
+}  // namespace
+
+Session::Session(const LoadOptions& options)
+    : engine_([this](const Event& event) { post(event); }) {
+    const InterruptGuard guard;
+    StatusLine status;
+    const JobId job = engine_.load(options);
+    while (true) {
+        const Event event = next_event(job);
+        if (const auto* progress = std::get_if<event::LoadProgress>(&event)) {
+            status.show(fmt::format("Loading: {} of {}", size_text(progress->done_bytes),
+                                    size_text(progress->total_bytes)));
+        } else if (const auto* loaded = std::get_if<event::Loaded>(&event)) {
+            status.clear();
+            for (const std::string& warning : loaded->warnings) tell("Warning: " + warning);
+            if (options.device == DeviceChoice::Auto && !loaded->device.is_gpu &&
+                is_terminal(stderr)) {
+                tell(loaded->device.why_cpu);
+            }
+            plan_ = loaded->plan;
+            return;
+        }
+    }
+}
+
+Reply Session::reply(const Request& request, const std::function<void(std::string_view)>& on_text) {
+    const InterruptGuard guard;
+    StatusLine status;
+    Reply reply;
+    const JobId job = engine_.generate(request);
+    while (true) {
+        const Event event = next_event(job);
+        if (const auto* progress = std::get_if<event::PromptProgress>(&event)) {
+            status.show(fmt::format("Reading the prompt: {} of {} tokens", progress->done_tokens,
+                                    progress->total_tokens));
+        } else if (const auto* part = std::get_if<event::Text>(&event)) {
+            status.clear();
+            reply.text += part->text;
+            on_text(part->text);
+        } else if (const auto* finished = std::get_if<event::Finished>(&event)) {
+            reply.stats = finished->stats;
+            return reply;
+        }
+    }
+}
+
+void Session::post(const Event& event) {
+    if (std::holds_alternative<Telemetry>(event)) return;
+    const std::lock_guard lock(mutex_);
+    events_.push_back(event);
+    posted_.notify_one();
+}
+
+Event Session::next_event(JobId job) {
+    // A signal handler may not notify a condition variable, so this looks up now and then.
+    constexpr std::chrono::milliseconds interrupt_latency{50};
+    while (true) {
+        if (InterruptGuard::take_interrupt()) engine_.cancel(job);
+        std::unique_lock lock(mutex_);
+        if (!posted_.wait_for(lock, interrupt_latency, [this] { return !events_.empty(); }))
+            continue;
+        Event event = std::move(events_.front());
+        events_.pop_front();
+        if (const auto* failed = std::get_if<event::Failed>(&event)) throw Error(failed->message);
+        if (std::holds_alternative<event::Cancelled>(event)) throw Error("Loading was cancelled.");
+        return event;
+    }
+}
+
+}  // namespace spillway::cli

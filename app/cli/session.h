@@ -1,0 +1,36 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "spillway/engine.h"
+
+namespace spillway::cli {
+
+struct Reply {
+    std::string text;
+    ReplyStats stats;
+};
+
+/// An engine with one model, behind calls that wait. They show progress, let Ctrl-C cancel the
+/// work, and throw Error if it fails.
+class Session {
+public:
+    explicit Session(const LoadOptions& options);
+
+    [[nodiscard]] const Plan& plan() const { return plan_; }
+    Reply reply(const Request& request, const std::function<void(std::string_view)>& on_text);
+
+private:
+    void post(const Event& event);
+    Event next_event(JobId job);
+
+    std::mutex mutex_;
+    std::condition_variable posted_;
+    std::deque<Event> events_;
+    Plan plan_;
+    Engine engine_;  ///< Last, so that its threads end before the queue does.
+};
+
+}  // namespace spillway::cli

@@ -1,0 +1,280 @@
+// Runs the real program, as a user or a script would.
+#include <QFile>
+#include <QJsonArray>
+#include <QJsonDocument>
+#include <QJsonObject>
+#include <QProcess>
+#include <QTemporaryDir>
+#include <QTest>
+
+#include <csignal>
+
+#include "support/outside_data.h"
+#include "support/random_model.h"
+
+using namespace spillway;
+
+namespace {
+
+constexpr int patience_ms = 120'000;
+constexpr int vocabulary = 512;
+
+struct Outcome {
+    int status = -1;
+    QByteArray out;
+    QByteArray err;
+
+    [[nodiscard]] QJsonDocument json() const { return QJsonDocument::fromJson(out); }
+};
+
+Outcome finish(QProcess& process) {
+    process.closeWriteChannel();
+    const bool exited =
+        process.waitForFinished(patience_ms) && process.exitStatus() == QProcess::NormalExit;
+    return {exited ? process.exitCode() : -1, process.readAllStandardOutput(),
+            process.readAllStandardError()};
+}
+
+QByteArray contents(const QString& path) {
+    QFile file(path);
+    return file.open(QIODevice::ReadOnly) ? file.readAll() : QByteArray();
+}
+
+}  // namespace
+
+class CliTest : public QObject {
+    Q_OBJECT
+
+    QTemporaryDir folder_;
+
+    void start(QProcess& process, const QString& command_line) {
+        process.setWorkingDirectory(folder_.path());
+        process.start(SPILLWAY_CLI, QProcess::splitCommand(command_line));
+    }
+
+    Outcome cli(const QString& command_line, const QByteArray& input = {}) {
+        QProcess process;
+        start(process, command_line);
+        process.write(input);
+        return finish(process);
+    }
+
+    Outcome run(const QString& options) {
+        return cli("run -m model.gguf --device cpu -p Hello -n 12 " + options);
+    }
+
+    void write(const QString& name, const QByteArray& bytes) {
+        QFile file(folder_.filePath(name));
+        QVERIFY(file.open(QIODevice::WriteOnly));
+        file.write(bytes);
+    }
+
+    void write_model(const QString& name, const testing::RandomModelOptions& options) {
+        testing::write_random_model(folder_.filePath(name).toStdString(), options);
+    }
+
+private Q_SLOTS:
+    void initTestCase() {
+        write_model("model.gguf", {.vocabulary = vocabulary});
+        write("page.gguf", "<!DOCTYPE html><html><body>Not found</body></html>");
+        write("chat.json", R"([{"role": "user", "content": "Hi"}])");
+        write("text.txt", QByteArray("The quick brown fox jumps over the lazy dog. ").repeated(9));
+    }
+
+    void help_names_every_command() {
+        const Outcome help = cli("--help");
+        QCOMPARE(help.status, 0);
+        for (const char* command : {"run", "chat", "info", "tokenize", "template", "logits",
+                                    "perplexity", "bench", "probe"}) {
+            QVERIFY2(help.out.contains(QByteArray("\n  ") + command), command);
+        }
+    }
+
+    void a_refusal_is_one_line_that_names_the_cause_data() {
+        QTest::addColumn<int>("status");
+        QTest::addColumn<QByteArray>("cause");
+        const auto add = [](const char* command_line, int status, const QByteArray& cause) {
+            QTest::newRow(command_line) << status << cause;
+        };
+        add(" ", 2, "command");
+        add("fly", 2, "fly");
+        add("run -p Hi", 2, "--model");
+        add("run -m model.gguf -p Hi --temp nan", 2, "--temp");
+        add("run -m model.gguf -p Hi --top-p 1.5", 2, "--top-p");
+        add("run -m model.gguf -p Hi --seed -1", 2, "--seed");
+        add("run -m model.gguf -p Hi --raw --system Hi", 2, "--system");
+        add("info -m model.gguf --vram-budget lots", 2, "--vram-budget");
+        add("info -m model.gguf --resident-layers -3", 2, "--resident-layers");
+        add("info -m model.gguf --device tpu", 2, "--device");
+        add("logits -m model.gguf --tokens 1,,2 -o out", 2, "--tokens");
+        add("logits -m model.gguf --tokens 1 -o ./model.gguf", 2, "overwrite");
+        add("template --messages chat.json", 2, "--template-file");
+        add("run -m absent.gguf -p Hi", 1, "absent.gguf");
+        add("info -m page.gguf", 1, "web page");
+        add("tokenize -m model.gguf -f absent.txt", 1, "absent.txt");
+        add("tokenize -m model.gguf -f .", 1, "directory");
+        add("logits -m model.gguf --device cpu --tokens 99999 -o out", 1, "99999");
+        add("logits -m model.gguf --device cpu --tokens 1 -o absent/out", 1, "absent/out");
+        add("run -m model.gguf --device cpu -p Hi --ram-budget 1K", 1, "RAM");
+    }
+
+    void a_refusal_is_one_line_that_names_the_cause() {
+        QFETCH(int, status);
+        QFETCH(QByteArray, cause);
+        const Outcome outcome = cli(QTest::currentDataTag());
+        QCOMPARE(outcome.status, status);
+        QCOMPARE(outcome.out, "");
+        QVERIFY2(outcome.err.contains(cause) && outcome.err.count('\n') == 1, outcome.err);
+    }
+
+    void a_trained_model_continues_as_its_author_found() {
+        const auto model = testing::outside_data("models/stories260K.gguf");
+        const auto story = testing::outside_data("models/stories260K.greedy200.txt");
+        if (model.empty() || story.empty()) QSKIP("The outside test data is absent.");
+        const Outcome outcome =
+            cli(QString(R"(run -m "%1" --raw -p "Once upon a time" --temp 0 -n 196)")
+                    .arg(model.c_str()));
+        QCOMPARE("Once upon a time" + outcome.out, contents(story.c_str()).trimmed() + "\n");
+    }
+
+    void run_streams_the_text_that_json_reports() {
+        const Outcome plain = run("--temp 0");
+        const QJsonDocument reply = run("--temp 0 --json").json();
+        QCOMPARE(plain.err, "");
+        QCOMPARE(plain.out, reply["text"].toString().toUtf8() + '\n');
+        QCOMPARE(reply["tokens"].toArray().size(), 12);
+        QCOMPARE(reply["stop_reason"], "token_limit");
+        QCOMPARE(reply["placement"]["resident_layers"], 4);
+        QCOMPARE(reply["placement"]["disk_bytes"], 0);
+    }
+
+    void verbose_logs_to_standard_error_only() {
+        const Outcome verbose = run("--temp 0 --verbose");
+        QCOMPARE(verbose.out, run("--temp 0").out);
+        QVERIFY(!verbose.err.isEmpty());
+    }
+
+    void the_seed_decides_the_reply() {
+        QCOMPARE(run("--temp 2 --seed 5").out, run("--temp 2 --seed 5").out);
+        QVERIFY(run("--temp 2 --seed 5").out != run("--temp 2 --seed 6").out);
+    }
+
+    void a_reply_ends_before_any_stop_string() {
+        const QString whole = run("--temp 0 --json").json()["text"].toString();
+        const QString stop = whole.split(' ', Qt::SkipEmptyParts).at(3);
+        const QJsonDocument cut = run("--temp 0 --json --stop [e,a] --stop " + stop).json();
+        QCOMPARE(cut["text"], whole.left(whole.indexOf(stop)));
+        QCOMPARE(cut["stop_reason"], "stop_string");
+    }
+
+    void a_template_file_and_a_system_prompt_shape_the_prompt() {
+        write("join.jinja", "{% for m in messages %}{{ m.content }}.{% endfor %}");
+        QCOMPARE(run("--temp 0 --template-file join.jinja --system Well").out.trimmed(),
+                 cli("run -m model.gguf --device cpu -n 12 --temp 0 --raw -p Well.Hello.")
+                     .out.trimmed());
+    }
+
+    void ctrl_c_ends_a_reply_and_not_the_chat() {
+        write_model("long.gguf", {.context = 32768});
+        QProcess process;
+        start(process, "chat -m long.gguf --device cpu -c 32768 --temp 0");
+        for (int turn = 0; turn < 2; ++turn) {
+            process.write("Hello\n");
+            QVERIFY(process.waitForReadyRead(patience_ms));
+            QCOMPARE(kill(static_cast<pid_t>(process.processId()), SIGINT), 0);
+            while (!process.readAllStandardOutput().endsWith('\n')) {
+                QVERIFY(process.waitForReadyRead(patience_ms));
+            }
+        }
+        const Outcome outcome = finish(process);
+        QCOMPARE(outcome.status, 0);
+        QCOMPARE(outcome.err, "");
+    }
+
+    void chat_remembers_earlier_turns() {
+        const Outcome chat =
+            cli("chat -m model.gguf --device cpu -n 12 --temp 0", "Hello\n\nHello\n");
+        const QByteArrayList replies = chat.out.split('\n');
+        QCOMPARE(replies.size(), 3);
+        QCOMPARE(replies[0] + '\n', run("--temp 0").out);
+        QVERIFY(replies[1] != replies[0]);
+    }
+
+    void info_reports_the_file_and_binary_budgets() {
+        const QJsonDocument info =
+            cli("info -m model.gguf --device cpu --json -c 128 --resident-layers 1 "
+                "--vram-budget 1.5G --ram-budget 300M")
+                .json();
+        QCOMPARE(info["name"], "Random model");
+        QCOMPARE(info["file_bytes"].toInteger(), QFile(folder_.filePath("model.gguf")).size());
+        QCOMPARE(info["context_tokens"], 128);
+        QCOMPARE(info["placement"]["resident_layers"], 1);
+        QCOMPARE(info["vram"]["budget_bytes"], 3 << 29);
+        QCOMPARE(info["ram"]["budget_bytes"], 300 << 20);
+    }
+
+    void a_name_cannot_command_the_terminal() {
+        write_model("sly.gguf", {.layers = 1, .name = "A\x1b[2J\nZ\u009bé"});
+        QVERIFY(cli("info -m sly.gguf --device cpu").out.contains("A\\x1b[2J\\x0aZ\\u009bé"));
+    }
+
+    void tokenize_starts_with_bos_unless_told_not_to() {
+        QJsonArray ids = cli("tokenize -m model.gguf -f text.txt --no-bos").json().array();
+        QVERIFY(!ids.isEmpty());
+        ids.prepend(1);
+        QCOMPARE(cli("tokenize -m model.gguf -f text.txt").json().array(), ids);
+    }
+
+    void template_prints_the_prompt_exactly() {
+        write("own.jinja", "{{ bos_token }}{{ messages[0].content }}{{ eos_token }}");
+        QCOMPARE(cli("template --template-file own.jinja --messages chat.json").out, "<s>Hi</s>");
+        QCOMPARE(cli("template -m model.gguf --messages chat.json").out,
+                 "<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n");
+    }
+
+    void logits_are_the_same_bytes_resident_and_streamed() {
+        const QString logits = "logits -m model.gguf --device cpu --tokens 1,310,320 ";
+        QCOMPARE(cli(logits + "-o resident").status, 0);
+        QCOMPARE(cli(logits + "-o streamed --resident-layers 0 --threads 1").status, 0);
+        const QByteArray resident = contents(folder_.filePath("resident"));
+        QCOMPARE(resident.size(), 3 * vocabulary * 4);
+        QCOMPARE(contents(folder_.filePath("streamed")), resident);
+    }
+
+    void a_failure_leaves_the_old_output_file() {
+        write("kept", "old");
+        QCOMPARE(cli("logits -m page.gguf --tokens 1 -o kept").status, 1);
+        QCOMPARE(contents(folder_.filePath("kept")), "old");
+    }
+
+    void perplexity_scores_the_second_half_of_each_chunk() {
+        const QJsonDocument result =
+            cli("perplexity -m model.gguf --device cpu -f text.txt -c 32 --chunks 2 --json").json();
+        QCOMPARE(result["chunks"], 2);
+        QCOMPARE(result["scored_tokens"], 2 * 15);
+        QVERIFY(result["perplexity"].toDouble() > 1);
+    }
+
+    void bench_skips_a_phase_of_no_tokens_and_counts_streamed_bytes() {
+        const QJsonDocument result = cli("bench -m model.gguf --device cpu -p 0 -n 4 --repeats 2 "
+                                         "--resident-layers 0 --trace trace.json --json")
+                                         .json();
+        QVERIFY(result["prefill_tok_s"].isNull());
+        QCOMPARE(result["decode"]["tokens"], 8);
+        QCOMPARE(result["decode_tok_s"].toDouble(), 8 / result["decode"]["seconds"].toDouble());
+        QVERIFY(result["decode"]["disk"]["bytes"].toInteger() > 0);
+        QVERIFY(result["decode"]["upload"]["share_of_ceiling"].isNull());
+        QVERIFY(!QJsonDocument::fromJson(contents(folder_.filePath("trace.json"))).isEmpty());
+    }
+
+    void bench_and_probe_report_rates_in_words() {
+        const QByteArray bench = cli("bench -m model.gguf --device cpu -p 8 -n 0 --repeats 1").out;
+        QVERIFY2(bench.contains("Prefill") && !bench.contains("Decode"), bench);
+        QVERIFY2(bench.contains(" a token, ") && bench.contains("Peak RSS"), bench);
+        const QByteArray probe = cli("probe model.gguf --device cpu").out;
+        QVERIFY2(probe.contains("\nRAM ") && probe.contains("GB/s"), probe);
+    }
+};
+
+QTEST_GUILESS_MAIN(CliTest)
+#include "cli_test.moc"
