@@ -40,6 +40,10 @@ endif()
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # GCC takes the sources in a unity file for headers.
+    add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
