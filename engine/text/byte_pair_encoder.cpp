@@ -64,15 +64,14 @@ private:
         const auto right = vocabulary_.find(second);
         const auto joined = vocabulary_.find(first + second);
         if (!left || !right || !joined) return;
-        merges_.emplace(pair_key(*left, *right),
-                        PairMerger::Join{static_cast<float>(merges_.size()), *joined});
+        merges_.emplace(pair_key(*left, *right), Join{static_cast<float>(merges_.size()), *joined});
     }
 
     const Vocabulary& vocabulary_;
     const SplitRule& rule_;
     PreTokenizer pre_tokenizer_;
     std::array<Token, 256> byte_tokens_{};
-    std::unordered_map<uint64_t, PairMerger::Join> merges_;
+    std::unordered_map<uint64_t, Join> merges_;
 };
 
 }  // namespace

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <vector>
 
-#include "spillway/types.h"
+#include "text/join_queue.h"
 
 namespace spillway::text {
 
 /// The loop that both tokenizers share: joins the best pair of neighbours, the leftmost among
-/// equals, until no pair can join. A word of n bytes takes O(n log n).
+/// equals, until no pair can join.
 class PairMerger {
 public:
     static constexpr Token no_token = -1;
@@ -20,11 +19,6 @@ public:
         int32_t at = 0;
         int32_t bytes = 0;  ///< 0 where no symbol starts.
         int32_t previous = -1;
-    };
-
-    struct Join {
-        float rank;  ///< The lowest goes first.
-        Token token;
     };
 
     /// Appends a symbol to the word.
@@ -45,16 +39,13 @@ public:
             const Symbol& left = symbols_[at];
             const Symbol& right = symbols_[at + left.bytes];
             if (const std::optional<Join> joined = join(left, right)) {
-                queue_.push_back({*joined, at, left.bytes + right.bytes});
-                std::push_heap(queue_.begin(), queue_.end());
+                queue_.push({*joined, at, left.bytes + right.bytes});
             }
         };
         for (int32_t at = 0; at < size; at += symbols_[at].bytes) offer(at);
 
         while (!queue_.empty()) {
-            std::pop_heap(queue_.begin(), queue_.end());
-            const Candidate best = queue_.back();
-            queue_.pop_back();
+            const JoinQueue::Entry best = queue_.pop();
             if (!apply(best)) continue;
             offer(symbols_[best.at].previous);
             offer(best.at);
@@ -66,17 +57,8 @@ public:
     }
 
 private:
-    struct Candidate {
-        Join join;
-        int32_t at;
-        int32_t bytes;  ///< Of both symbols. Symbols only grow, so a mismatch marks it as stale.
-
-        bool operator<(const Candidate& other) const {
-            return join.rank != other.join.rank ? join.rank > other.join.rank : at > other.at;
-        }
-    };
-
-    bool apply(const Candidate& candidate) {
+    /// False for a stale entry. Symbols only grow, so their sizes give it away.
+    bool apply(const JoinQueue::Entry& candidate) {
         Symbol& left = symbols_[candidate.at];
         if (left.bytes == 0 || left.bytes >= candidate.bytes) return false;
         Symbol& right = symbols_[left.at + left.bytes];
@@ -90,7 +72,7 @@ private:
     }
 
     std::vector<Symbol> symbols_;
-    std::vector<Candidate> queue_;
+    JoinQueue queue_;
     int32_t last_ = -1;
 };
 

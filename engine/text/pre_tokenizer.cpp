@@ -12,9 +12,6 @@ namespace spillway::text {
 namespace {
 
 // The patterns are those of each family's tokenizer.json.
-constexpr std::string_view gpt2_words =
-    R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
-
 constexpr auto rules = std::to_array<SplitRule>({
     {.names = {"gpt-2", "phi-2", "mpt", "olmo"}, .patterns = {gpt2_words}},
     {.names = {"starcoder", "smollm", "refact", "command-r", "codeshell", "exaone"},
@@ -58,7 +55,7 @@ constexpr auto fingerprints = std::to_array<Fingerprint>({
     {"llama-bpe", 9906, "Hello"},
     {"qwen2", 9707, "Hello"},
     {"gpt-2", 15496, "Hello"},
-    {"starcoder", 8279, "Hello"},
+    {"starcoder", 8302, "Hello"},
     {"smollm", 19556, "Hello"},
 });
 

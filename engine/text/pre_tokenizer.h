@@ -10,6 +10,9 @@ struct pcre2_real_code_8;
 
 namespace spillway::text {
 
+inline constexpr std::string_view gpt2_words =
+    R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+
 /// How one family of byte-level tokenizers cuts text into words before merging.
 struct SplitRule {
     std::array<std::string_view, 6> names;  ///< Values of tokenizer.ggml.pre; the first is usual.

@@ -56,11 +56,10 @@ private:
     }
 
     void finish_word(PairMerger& merger, std::string_view word, std::vector<Token>& tokens) const {
-        const auto join = [&](const Symbol& left,
-                              const Symbol& right) -> std::optional<PairMerger::Join> {
+        const auto join = [&](const Symbol& left, const Symbol& right) -> std::optional<Join> {
             const auto token = vocabulary_.find(word.substr(left.at, left.bytes + right.bytes));
             if (!token) return std::nullopt;
-            return PairMerger::Join{static_cast<float>(-scores_[*token]), *token};
+            return Join{static_cast<float>(-scores_[*token]), *token};
         };
         merger.finish_word(join, [&](const Symbol& symbol) {
             const std::string_view text = word.substr(symbol.at, symbol.bytes);
