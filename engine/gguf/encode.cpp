@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/token_ops.h"
 #include "gguf/type_names.h"
 #include "quant/formats.h"
 #include "spillway/error.h"
@@ -11,10 +12,7 @@ namespace spillway::gguf {
 namespace {
 
 void append_half(std::vector<uint8_t>& bytes, float value) {
-    const float size = std::min(std::abs(value), 65504.0F);
-    const int exponent = std::max(std::ilogb(size), -14);
-    const long units = std::lrint(std::ldexp(size, 10 - exponent));
-    const long bits = (std::signbit(value) ? 0x8000 : 0) + ((exponent + 14) << 10) + units;
+    const uint16_t bits = cpu::float_to_half(value);
     bytes.push_back(static_cast<uint8_t>(bits));
     bytes.push_back(static_cast<uint8_t>(bits >> 8));
 }
