@@ -24,17 +24,25 @@ struct GemmShape {
     template <class Format>
     struct Staging {
         using Layout = Span<Format, span_bytes>;
-        static constexpr int columns = StageColumns < Layout::columns ? StageColumns : Layout::columns;
+        static constexpr int columns =
+            StageColumns < Layout::columns ? StageColumns : Layout::columns;
         static constexpr int activation_bytes = Tokens * columns * 2;
         static constexpr int weight_bytes = panel_tiles * Layout::tile_bytes;
-        static constexpr int total_bytes = 2 * (activation_bytes + weight_bytes) + staging_slack_bytes;
+        static constexpr int total_bytes =
+            2 * (activation_bytes + weight_bytes) + staging_slack_bytes;
     };
 };
 
-/// Starts to copy [Shape::tokens][Columns] activations. Odd tokens swap neighbouring chunks, which
-/// keeps the reads in multiply_step free of bank conflicts.
+/// Where a token's chunk of eight activations lies in its staged row. The shuffle keeps the reads
+/// in multiply_step free of bank conflicts.
+__device__ inline int staged_chunk(int chunk, int token) {
+    return chunk ^ ((chunk >> 2) & 6) ^ (token & 1);
+}
+
+/// Starts to copy [Shape::tokens][Columns] activations.
 template <class Shape, int Columns>
-__device__ __forceinline__ void fetch_activations(uint4* stage, const Operand& in, int first_column) {
+__device__ __forceinline__ void fetch_activations(uint4* stage, const Operand& in,
+                                                  int first_column) {
     constexpr int row_chunks = Columns / 8;
     constexpr int tokens_at_once = Shape::threads / row_chunks;
     const int chunks = padded_width(in.width) / 8;
@@ -42,7 +50,8 @@ __device__ __forceinline__ void fetch_activations(uint4* stage, const Operand& i
     const int token = blockIdx.x * Shape::tokens + threadIdx.x / row_chunks;
     const int tokens_left = chunk < chunks ? in.tokens - token : 0;
     const uint4* from = static_cast<const uint4*>(in.data) + token * chunks + chunk;
-    uint4* to = stage + (threadIdx.x ^ (token & 1));
+    uint4* to = stage + threadIdx.x / row_chunks * row_chunks +
+                staged_chunk(threadIdx.x % row_chunks, token);
 #pragma unroll
     for (int i = 0; i < Shape::tokens; i += tokens_at_once) {
         copy_async(to + i * row_chunks, from + i * chunks, i < tokens_left ? 16 : 0);
@@ -52,11 +61,11 @@ __device__ __forceinline__ void fetch_activations(uint4* stage, const Operand& i
 template <class Shape, int Columns>
 __device__ __forceinline__ void multiply_step(typename Shape::Sums& sums,
                                               const Halves (&weights)[Shape::warp_tiles][2],
-                                              const uint4* step) {
+                                              const uint4* stage, int slice) {
     constexpr int row_chunks = Columns / 8;
 #pragma unroll
     for (int part = 0; part < 2; ++part) {
-        const uint4* chunk = step + quad() * row_chunks + ((2 * lane_in_quad() + part) ^ (quad() & 1));
+        const uint4* chunk = stage + quad() * row_chunks + staged_chunk(2 * slice + part, quad());
 #pragma unroll
         for (int octet = 0; octet < Shape::octets; ++octet) {
             const uint4 activations = chunk[8 * octet * row_chunks];
@@ -79,7 +88,8 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
 
     WeightTile<Format, Shape::span_bytes> tiles[Shape::warp_tiles];
 #pragma unroll
-    for (int i = 0; i < Shape::warp_tiles; ++i) tiles[i] = {panel, warp_index() * Shape::warp_tiles + i};
+    for (int i = 0; i < Shape::warp_tiles; ++i)
+        tiles[i] = {panel, warp_index() * Shape::warp_tiles + i};
 
     const auto activations = [&](int stage) {
         return reinterpret_cast<uint4*>(shared + (stage & 1) * Staging::activation_bytes);
@@ -89,7 +99,8 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
                (warp_index() * Shape::warp_tiles + i) * Layout::tile_bytes;
     };
     const auto fetch_stage = [&](int stage) {
-        fetch_activations<Shape, Staging::columns>(activations(stage), in, stage * Staging::columns);
+        fetch_activations<Shape, Staging::columns>(activations(stage), in,
+                                                   stage * Staging::columns);
     };
     const auto fetch_span = [&](int span) {
 #pragma unroll
@@ -123,13 +134,16 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
             }
 #pragma unroll
             for (int step = 0; step < steps_per_stage; ++step) {
-                const int slice = 4 * (part * steps_per_stage + step) + lane_in_quad();
+                const int first_slice =
+                    steps_per_stage * lane_in_quad();  // Of this lane, in the stage.
+                const quant::SliceIndex slice(first_slice, 4 * part * steps_per_stage + step);
                 Halves weights[Shape::warp_tiles][2];
 #pragma unroll
                 for (int i = 0; i < Shape::warp_tiles; ++i) {
                     tiles[i].decode(staged_tile(span, i), span, slice, weights[i]);
                 }
-                multiply_step<Shape, Staging::columns>(sums, weights, activations(stage) + 8 * step);
+                multiply_step<Shape, Staging::columns>(sums, weights, activations(stage),
+                                                       first_slice + step);
             }
         }
     }
@@ -155,7 +169,8 @@ __device__ __forceinline__ bool gather_splits(typename Shape::Sums& sums, float4
     __threadfence();
     __syncthreads();
     // atomicInc wraps, which leaves the counter at zero for the next kernel.
-    const bool last = threadIdx.x == 0 && atomicInc(arrivals + tile, gridDim.z - 1) == gridDim.z - 1;
+    const bool last =
+        threadIdx.x == 0 && atomicInc(arrivals + tile, gridDim.z - 1) == gridDim.z - 1;
     if (__syncthreads_or(last) == 0) return false;
     __threadfence();
     for (unsigned split = 0; split < gridDim.z; ++split) {
@@ -197,9 +212,8 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
 
 template <class Shape>
 int gemm_shared_bytes(const Product& product) {
-    return max_over_formats(product, []<class Format>(Format) {
-        return Shape::template Staging<Format>::total_bytes;
-    });
+    return max_over_formats(
+        product, []<class Format>(Format) { return Shape::template Staging<Format>::total_bytes; });
 }
 
 template <class Shape>
@@ -224,8 +238,9 @@ cudaError_t launch_gemm(const LaunchContext& context, const Product& product) {
 #ifdef SPILLWAY_TUNE
     if (const char* w = getenv("MAX_SPLITS")) splits = std::min(splits, atoi(w));
 #endif
-    gemm_kernel<Shape><<<dim3(token_tiles, panels, splits), Shape::threads, shared_bytes, context.stream>>>(
-        product, reinterpret_cast<float4*>(context.partials), context.arrivals);
+    gemm_kernel<Shape>
+        <<<dim3(token_tiles, panels, splits), Shape::threads, shared_bytes, context.stream>>>(
+            product, reinterpret_cast<float4*>(context.partials), context.arrivals);
     return cudaGetLastError();
 }
 

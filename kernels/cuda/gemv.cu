@@ -1,5 +1,5 @@
-// Matrix product for up to eight tokens, bound by the speed of memory. A block has one tile, and its
-// warps take the spans of the rows in turn, so that together they read long runs of bytes.
+// Matrix product for up to eight tokens, bound by the speed of memory. A block has one tile, and
+// its warps take the spans of the rows in turn, so that together they read long runs of bytes.
 #include "cuda/weight_tile.cuh"
 
 namespace spillway::cuda {
@@ -30,23 +30,27 @@ __device__ __forceinline__ void sum_spans(const Panel& panel, const Operand& in,
 #pragma unroll
     for (int stage = 0; stage < stages; ++stage) fetch(stage, warp_index() + stage * warps);
 
-    // A quad supplies one token's activations, in chunks of eight.
-    const int chunks = quad() < in.tokens ? padded_width(in.width) / 8 : 0;
-    const uint4* token = static_cast<const uint4*>(in.data) + quad() * chunks;
+    // A quad supplies one token's activations, in chunks of eight. Quads beyond the last token make
+    // sums that are dropped, and chunks beyond the last meet zero weights, so any finite numbers
+    // do.
+    const int chunks = padded_width(in.width) / 8;
+    const uint4* token = static_cast<const uint4*>(in.data) + min(quad(), in.tokens - 1) * chunks;
 
     for (int span = warp_index(), stage = 0; span < spans; span += warps) {
         const int first_chunk = span * (Layout::columns / 8) + lane_in_quad() * 2 * slices;
         uint4 activations[2 * slices];
 #pragma unroll
         for (int i = 0; i < 2 * slices; ++i) {
-            activations[i] = first_chunk + i < chunks ? __ldg(token + first_chunk + i) : uint4{};
+            activations[i] = __ldg(Layout::divides_rows ? token + first_chunk + i
+                                                        : token + min(first_chunk + i, chunks - 1));
         }
         wait_for_copies<stages - 1>();
         __syncwarp();
 #pragma unroll
         for (int i = 0; i < slices; ++i) {
             Halves weights[2];
-            tile.decode(ring + stage * Layout::tile_bytes, span, lane_in_quad() * slices + i, weights);
+            tile.decode(ring + stage * Layout::tile_bytes, span, {lane_in_quad() * slices, i},
+                        weights);
             multiply_half_step(sums[0], weights, 0, activations[2 * i]);
             multiply_half_step(sums[1], weights, 1, activations[2 * i + 1]);
         }

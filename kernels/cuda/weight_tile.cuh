@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "cuda/product.cuh"
 #include "quant/formats.h"
@@ -15,6 +16,9 @@ namespace spillway::cuda {
 /// The four lanes of a quad decode a slice each.
 inline constexpr int step_columns = 4 * quant::slice_weights;
 
+template <unsigned Power>
+inline constexpr int log2_of = std::countr_zero(Power);
+
 /// Sixteen F16 numbers.
 struct Halves {
     uint32_t pair[8];
@@ -22,17 +26,18 @@ struct Halves {
 
 /// `first` is the first block of a span in shared memory, and `slice` counts from there.
 template <class Format>
-__device__ __forceinline__ Halves decode_slice(const uint8_t* first, int slice) {
+__device__ __forceinline__ Halves decode_slice(const uint8_t* first, quant::SliceIndex slice) {
     Halves result;
     if constexpr (quant::is_quantized<Format>) {
         constexpr unsigned per_block = Format::block_weights / quant::slice_weights;
-        const auto index = static_cast<unsigned>(slice);
-        const quant::Slice unpacked =
-            Format::unpack(first + index / per_block * Format::block_bytes, index % per_block);
+        constexpr int per_block_bits = log2_of<per_block>;
+        const quant::Slice unpacked = Format::unpack(
+            first + (slice >> per_block_bits) * Format::block_bytes, slice & int{per_block - 1});
         // 0x64 above a byte b is the F16 number 1024 + b.
         const __half2 bias = __float2half2_rn(1024.0F + Format::zero);
-        const __half2 scale = __float2half2_rn(unpacked.scale);
-        const __half2 offset = __float2half2_rn(-unpacked.min);
+        const __half2 factors = __floats2half2_rn(unpacked.scale, -unpacked.min);
+        const __half2 scale = __low2half2(factors);
+        const __half2 offset = __high2half2(factors);
 #pragma unroll
         for (int i = 0; i < 8; ++i) {
             const uint32_t biased =
@@ -70,6 +75,7 @@ struct Span {
                                    : bytes_of_256 / 2 <= MaxBytes                           ? 128
                                                                                             : 64;
     static constexpr int bytes = bytes_of_256 * columns / 256;
+    static constexpr bool divides_rows = Format::block_weights == columns;
     /// Copies move aligned chunks of 16 bytes, so an unaligned span keeps its skew when staged.
     static constexpr bool aligned = Format::block_bytes % 16 == 0;
     static constexpr int chunks = aligned ? bytes / 16 : ceil_div(bytes + 14, 16);
@@ -92,8 +98,8 @@ public:
         : rows_{panel.row(tile, 0), panel.row(tile, 1)},
           row_bytes_(static_cast<int>(panel.matrix().row_bytes)) {}
 
-    /// Starts to copy a span into `stage`. What lies past the row's end arrives as zero bytes, which
-    /// every format decodes as zero weights.
+    /// Starts to copy a span into `stage`. What lies past the row's end arrives as zero bytes,
+    /// which every format decodes as zero weights.
     __device__ __forceinline__ void fetch(uint8_t* stage, int span) const {
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
@@ -103,14 +109,14 @@ public:
             for (int chunk = 0; chunk < Layout::chunks; chunk += 4) {
                 if (chunk + lane_in_quad() >= Layout::chunks) continue;
                 const int at = start + 16 * chunk;
-                const bool whole = Layout::aligned && Format::block_weights == Layout::columns;
+                const bool whole = Layout::aligned && Layout::divides_rows;
                 copy_async(to + 16 * chunk, rows_[half] + at,
                            whole ? 16 : max(0, min(16, row_bytes_ - at)));
             }
         }
     }
 
-    __device__ __forceinline__ void decode(uint8_t* stage, int span, int slice,
+    __device__ __forceinline__ void decode(uint8_t* stage, int span, quant::SliceIndex slice,
                                            Halves (&weights)[2]) const {
 #pragma unroll
         for (int half = 0; half < 2; ++half) {

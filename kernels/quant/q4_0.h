@@ -12,7 +12,7 @@ struct Q4_0 {
     static constexpr int block_bytes = 18;
     static constexpr int zero = 8;
 
-    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, int index) {
+    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, SliceIndex index) {
         return {bit_field<4>(load_words<2>(block + 2), 4 * index), load_half(block), 0};
     }
 };

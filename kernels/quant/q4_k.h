@@ -13,8 +13,8 @@ struct Q4_K {
     static constexpr int block_bytes = 144;
     static constexpr int zero = 0;
 
-    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, int index) {
-        const int group = index >> 1;
+    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, SliceIndex index) {
+        const SliceIndex group = index >> 1;
         const Words nibbles = load_words<16>(block + 16 + 32 * (group >> 1) + 16 * (index & 1));
         return scale_by_k_header(bit_field<4>(nibbles, 4 * (group & 1)), block, group);
     }

@@ -12,7 +12,7 @@ struct Q5_0 {
     static constexpr int block_bytes = 22;
     static constexpr int zero = 16;
 
-    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, int index) {
+    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, SliceIndex index) {
         const Words low = bit_field<4>(load_words<2>(block + 6), 4 * index);
         const Words high = spread_bits(load_u16(block + 2 + 2 * index));
         return {join_bits<4>(low, high), load_half(block), 0};

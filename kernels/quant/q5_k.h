@@ -12,8 +12,8 @@ struct Q5_K {
     static constexpr int block_bytes = 176;
     static constexpr int zero = 0;
 
-    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, int index) {
-        const int group = index >> 1;
+    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, SliceIndex index) {
+        const SliceIndex group = index >> 1;
         const uint8_t* half = block + 16 * (index & 1);
         const Words low =
             bit_field<4>(load_words<16>(half + 48 + 32 * (group >> 1)), 4 * (group & 1));

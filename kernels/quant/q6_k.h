@@ -13,9 +13,9 @@ struct Q6_K {
     static constexpr int block_bytes = 210;
     static constexpr int zero = 32;
 
-    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, int index) {
+    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, SliceIndex index) {
         const int half = index >> 3;
-        const int group = (index >> 1) & 3;
+        const SliceIndex group = (index >> 1) & 3;
         const Words nibbles = load_words<2>(block + 64 * half + 16 * (index & 3));
         const Words pairs = load_words<2>(block + 128 + 32 * half + 16 * (index & 1));
         const auto scale = static_cast<float>(static_cast<int8_t>(block[192 + index]));

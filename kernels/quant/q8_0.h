@@ -12,7 +12,7 @@ struct Q8_0 {
     static constexpr int block_bytes = 34;
     static constexpr int zero = 128;
 
-    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, int index) {
+    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, SliceIndex index) {
         return {bias_signed(load_words<2>(block + 2 + 16 * index)), load_half(block), 0};
     }
 };

@@ -34,6 +34,29 @@ struct Slice {
     float min;
 };
 
+/// The number of a slice, which acts as an int. A GPU lane decodes neighbouring slices: their high
+/// bits depend on the lane, and their low ones are constants. Kept apart through shifts and masks,
+/// the two parts let the compiler see which loads and scales the neighbours share.
+class SliceIndex {
+public:
+    /// The two have no bit in common.
+    // NOLINTNEXTLINE(google-explicit-constructor)
+    SPILLWAY_PORTABLE SliceIndex(int variable, int constant = 0)
+        : variable_(variable), constant_(constant) {}
+    // NOLINTNEXTLINE(google-explicit-constructor)
+    SPILLWAY_PORTABLE operator int() const { return variable_ + constant_; }
+    SPILLWAY_PORTABLE SliceIndex operator>>(int bits) const {
+        return {variable_ >> bits, constant_ >> bits};
+    }
+    SPILLWAY_PORTABLE SliceIndex operator&(int mask) const {
+        return {variable_ & mask, constant_ & mask};
+    }
+
+private:
+    int variable_;
+    int constant_;
+};
+
 SPILLWAY_PORTABLE float half_to_float(uint16_t bits) {
 #ifdef __CUDA_ARCH__
     return __half2float(__ushort_as_half(bits));
