@@ -16,8 +16,8 @@ constexpr int kExportVersion = 1;
 
 QJsonObject parse_export(const QByteArray& content) {
     // An editor may have saved the file with a byte order mark, or as UTF-16.
-    QStringDecoder decode(QStringDecoder::encodingForData(content, '{')
-                              .value_or(QStringDecoder::Utf8));
+    QStringDecoder decode(
+        QStringDecoder::encodingForData(content, '{').value_or(QStringDecoder::Utf8));
     QJsonParseError error;
     QJsonObject json = QJsonDocument::fromJson(QString(decode(content)).toUtf8(), &error).object();
     if (error.error != QJsonParseError::NoError) {
@@ -49,14 +49,14 @@ QByteArray export_markdown(const Chat& chat) {
 QByteArray export_json(const Chat& chat) {
     QJsonArray messages;
     for (const auto& [id, message] : chat.messages) {
-        messages.append(QJsonObject{
-            {"id", id},
-            {"parent", chat.messages.contains(message.parent) ? message.parent : 0},
-            {"role", name_of(message.role)},
-            {"text", message.text},
-            {"attachments", to_json(message.attachments)},
-            {"ending", name_of(message.ending)},
-            {"details", to_json(message.details)}});
+        messages.append(
+            QJsonObject{{"id", id},
+                        {"parent", chat.messages.contains(message.parent) ? message.parent : 0},
+                        {"role", name_of(message.role)},
+                        {"text", message.text},
+                        {"attachments", to_json(message.attachments)},
+                        {"ending", name_of(message.ending)},
+                        {"details", to_json(message.details)}});
     }
     return QJsonDocument(QJsonObject{{"format", kExportFormat},
                                      {"version", kExportVersion},

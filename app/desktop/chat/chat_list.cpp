@@ -1,0 +1,145 @@
+#include "desktop/chat/chat_list.h"
+
+#include <QDateTime>
+#include <QStandardPaths>
+
+#include "store/chat_export.h"
+#include "store/files.h"
+
+namespace spillway::desktop {
+namespace {
+
+constexpr qint64 kImportLimitBytes = 256 << 20;
+
+QString group_of(const store::ChatSummary& chat, qint64 midnight_ms) {
+    constexpr qint64 kDayMs = 86'400'000;
+    if (chat.pinned) return QStringLiteral("Pinned");
+    if (chat.updated_ms >= midnight_ms) return QStringLiteral("Today");
+    if (chat.updated_ms >= midnight_ms - kDayMs) return QStringLiteral("Yesterday");
+    if (chat.updated_ms >= midnight_ms - 7 * kDayMs) return QStringLiteral("Past week");
+    return QStringLiteral("Earlier");
+}
+
+store::Chat load_existing(store::ChatStore& chats, store::Id id) {
+    std::optional<store::Chat> chat = chats.load(id);
+    if (!chat) store::fail("That chat no longer exists.");
+    return std::move(*chat);
+}
+
+}  // namespace
+
+ChatList::ChatList(Storage& storage, Notices& notices, Conversation& conversation, Replier& replier)
+    : storage_(storage), notices_(notices), conversation_(conversation), replier_(replier) {
+    connect(this, &ChatList::queryChanged, this, &ChatList::reload);
+    connect(&conversation, &Conversation::switched, this, &ChatList::reload);
+    connect(&replier, &Replier::activeChanged, this, &ChatList::reload);
+    reload();
+}
+
+void ChatList::reload() {
+    storage_.read(
+        [words = query_.trimmed()](store::ChatStore& chats) {
+            return words.isEmpty() ? chats.list() : chats.search(words);
+        },
+        [this, query = query_](const QList<store::ChatSummary>& chats) {
+            if (query == query_) show(chats);
+        });
+}
+
+void ChatList::show(const QList<store::ChatSummary>& chats) {
+    const qint64 midnight_ms = QDate::currentDate().startOfDay().toMSecsSinceEpoch();
+    const bool searching = !query_.trimmed().isEmpty();
+    QList<ChatListRow> rows;
+    QString last_group;
+    for (const store::ChatSummary& chat : chats) {
+        const QString group = searching ? QStringLiteral("Results") : group_of(chat, midnight_ms);
+        rows.append({.id = chat.id,
+                     .title = chat.title,
+                     .excerpt = chat.excerpt,
+                     .heading = group == last_group ? QString() : group,
+                     .pinned = chat.pinned,
+                     .current = chat.id == conversation_.chat().header.id,
+                     .writing = replier_.active() && replier_.chat()->header.id == chat.id});
+        last_group = group;
+    }
+    rows_.assign(rows);
+}
+
+void ChatList::open(int row) {
+    if (const ChatListRow* chat = rows_.find(row)) conversation_.open(chat->id);
+}
+
+void ChatList::openNeighbour(int step) {
+    const QList<ChatListRow>& all = rows_.rows();
+    const auto current = std::find_if(all.begin(), all.end(), std::mem_fn(&ChatListRow::current));
+    open(current == all.end() ? 0 : static_cast<int>(current - all.begin()) + step);
+}
+
+void ChatList::rename(int row, const QString& title) {
+    const ChatListRow* chat = rows_.find(row);
+    if (chat == nullptr || title.trimmed().isEmpty()) return;
+    storage_.write(
+        [id = chat->id, title](store::ChatStore& chats) { chats.rename(id, title.simplified()); });
+    reload();
+}
+
+void ChatList::togglePin(int row) {
+    const ChatListRow* chat = rows_.find(row);
+    if (chat == nullptr) return;
+    storage_.write([old = *chat](store::ChatStore& chats) { chats.pin(old.id, !old.pinned); });
+    reload();
+}
+
+void ChatList::remove(int row) {
+    if (rows_.find(row) == nullptr) return;
+    const store::Id id = rows_.find(row)->id;
+    if (replier_.active() && replier_.chat()->header.id == id) replier_.abandon();
+    if (conversation_.chat().header.id == id) conversation_.startNew();
+    storage_.read(
+        [id](store::ChatStore& chats) {
+            store::Chat chat = load_existing(chats, id);
+            chats.remove(id);
+            return chat;
+        },
+        [this](const store::Chat& chat) {
+            notices_.tell("Chat deleted", [this, chat] { restore(chat); });
+        });
+    reload();
+}
+
+void ChatList::restore(const store::Chat& chat) {
+    storage_.write([chat](store::ChatStore& chats) { chats.save_whole({chat}); });
+    conversation_.open(chat.header.id);
+}
+
+QUrl ChatList::chooseForExport(int row, const QString& extension) {
+    const ChatListRow* chat = rows_.find(row);
+    if (chat == nullptr) return {};
+    exported_ = chat->id;
+    return QUrl::fromLocalFile(QStandardPaths::writableLocation(QStandardPaths::HomeLocation) +
+                               '/' + store::file_name_for(chat->title) + '.' + extension);
+}
+
+void ChatList::exportTo(const QUrl& file) {
+    storage_.read(
+        [id = exported_, path = file.toLocalFile()](store::ChatStore& chats) {
+            const store::Chat chat = load_existing(chats, id);
+            const bool as_json = path.endsWith(".json", Qt::CaseInsensitive);
+            store::write_private_file(
+                path, as_json ? store::export_json(chat) : store::export_markdown(chat));
+            return path;
+        },
+        [this](const QString& path) { notices_.tell("Exported to " + path); });
+}
+
+void ChatList::importFrom(const QUrl& file) {
+    storage_.read(
+        [path = file.toLocalFile()](store::ChatStore& chats) {
+            const store::Chat chat = store::import_json(store::read_file(path, kImportLimitBytes));
+            chats.save_whole({chat});
+            return chat.header.id;
+        },
+        [this](store::Id id) { conversation_.open(id); });
+}
+
+}  // namespace spillway::desktop

@@ -1,0 +1,213 @@
+#include "desktop/chat/conversation.h"
+
+#include <QLocale>
+
+#include "desktop/common/wording.h"
+
+namespace spillway::desktop {
+
+using store::Chat;
+using store::ChatMessage;
+
+Conversation::Conversation(Storage& storage, ModelSession& session, Replier& replier)
+    : storage_(storage), session_(session), replier_(replier) {
+    header_timer_.setSingleShot(true);
+    header_timer_.setInterval(std::chrono::milliseconds(500));
+    header_timer_.callOnTimeout([this] { storage_.save(chat_->header); });
+    connect(&session, &ModelSession::changed, this, &Conversation::changed);
+    connect(&replier, &Replier::activeChanged, this, &Conversation::refresh);
+    connect(&replier, &Replier::grew, this, [this] {
+        if (replier_.chat() != chat_) return;
+        rows_.refresh_writing(chat_->messages.at(replier_.message_id()));
+    });
+
+    storage.read([](store::ChatStore& chats) { return chats.load(store::kUnstartedChat); },
+                 [this](const std::optional<Chat>& stored) {
+                     if (!stored || has_draft()) return;
+                     *unstarted_ = *stored;
+                     if (chat_ != unstarted_) return;
+                     emit draftChanged();
+                     emit switched();
+                 });
+    open(storage.preferences().open_chat);
+}
+
+Conversation::~Conversation() {
+    flush_header();
+}
+
+void Conversation::open(store::Id chat) {
+    wanted_ = chat;
+    if (chat == chat_->header.id) return;
+    if (chat == store::kUnstartedChat) return show(unstarted_);
+    if (replier_.active() && replier_.chat()->header.id == chat) return show(replier_.chat());
+    storage_.read(
+        [chat](store::ChatStore& chats) {
+            std::optional<Chat> stored = chats.load(chat);
+            return stored ? std::make_shared<Chat>(std::move(*stored)) : nullptr;
+        },
+        [this](const std::shared_ptr<Chat>& loaded) {
+            if (loaded && loaded->header.id == wanted_ && wanted_ != chat_->header.id) show(loaded);
+        });
+}
+
+void Conversation::startNew() {
+    open(store::kUnstartedChat);
+}
+
+void Conversation::show(std::shared_ptr<Chat> chat) {
+    flush_header();
+    chat_ = std::move(chat);
+    wanted_ = chat_->header.id;
+    storage_.change_preferences([this](store::Preferences& all) { all.open_chat = wanted_; });
+    rows_.show_other(*chat_, replier_.message_id());
+    emit changed();
+    emit draftChanged();
+    emit switched();
+}
+
+void Conversation::refresh() {
+    rows_.refresh(*chat_, replier_.message_id());
+    emit changed();
+}
+
+void Conversation::set_settings(const store::ChatSettings& settings) {
+    chat_->header.settings = settings;
+    save_header_soon();
+}
+
+void Conversation::set_draft(const QString& text) {
+    if (text == draft()) return;
+    chat_->header.draft = text;
+    save_header_soon();
+    emit draftChanged();
+}
+
+void Conversation::attach(const store::Attachment& attachment) {
+    chat_->header.draft_attachments.append(attachment);
+    save_header_soon();
+    emit draftChanged();
+}
+
+void Conversation::detach(int index) {
+    if (index < 0 || index >= chat_->header.draft_attachments.size()) return;
+    chat_->header.draft_attachments.removeAt(index);
+    save_header_soon();
+    emit draftChanged();
+}
+
+void Conversation::send() {
+    if (!can_reply() || !has_draft()) return;
+    const ChatMessage message{.parent = chat_->header.leaf,
+                              .text = std::exchange(chat_->header.draft, {}).trimmed(),
+                              .attachments = std::exchange(chat_->header.draft_attachments, {})};
+    if (chat_ == unstarted_) {
+        auto started = std::make_shared<Chat>(std::exchange(*unstarted_, {}));
+        started->header.id = store::new_id();
+        started->header.title = store::title_for(message);
+        save_header_soon();
+        show(started);
+    }
+    emit draftChanged();
+    reply_to(chat_->add(message).id);
+}
+
+void Conversation::edit(int row, const QString& text) {
+    const ChatMessage* old = message_at(row);
+    if (old == nullptr) return;
+    const ChatMessage& edited = chat_->add(
+        {.parent = old->parent, .role = old->role, .text = text, .attachments = old->attachments});
+    if (edited.role == store::Role::User && can_reply()) return reply_to(edited.id);
+    storage_.save(chat_->header, {edited});
+    refresh();
+}
+
+void Conversation::regenerate(int row) {
+    const ChatMessage* message = message_at(row);
+    if (message == nullptr || !can_reply()) return;
+    reply_to(message->role == store::Role::User ? message->id : message->parent);
+}
+
+void Conversation::continueReply() {
+    if (empty() || !can_reply()) return;
+    const ChatMessage& last = chat_->messages.at(chat_->header.leaf);
+    if (last.role == store::Role::User) return reply_to(last.id);
+    replier_.start(chat_);
+    emit asked();
+}
+
+void Conversation::reply_to(store::Id parent) {
+    chat_->add({.parent = parent, .role = store::Role::Assistant});
+    replier_.start(chat_);
+    emit asked();
+}
+
+void Conversation::stepVersion(int row, int step) {
+    const ChatMessage* message = message_at(row);
+    if (message == nullptr) return;
+    const QList<store::Id> siblings = chat_->children().at(message->parent);
+    const store::Id other = siblings.value(siblings.indexOf(message->id) + step, message->id);
+    chat_->header.leaf = chat_->newest_leaf(other);
+    save_header_soon();
+    refresh();
+}
+
+void Conversation::toggleReasoning(int row) {
+    if (const ChatMessage* message = message_at(row)) rows_.toggle_reasoning(message->id);
+    refresh();
+}
+
+QString Conversation::messageText(int row) const {
+    const ChatMessage* message = message_at(row);
+    return message == nullptr ? QString() : message->text;
+}
+
+const ChatMessage* Conversation::message_at(int row) const {
+    const TranscriptRow* found = rows_.find(row);
+    return found == nullptr ? nullptr : &chat_->messages.at(found->message);
+}
+
+bool Conversation::can_reply() const {
+    return (session_.ready() || session_.loading()) && !replier_.active();
+}
+
+int Conversation::context_tokens() const {
+    int tokens = 0;
+    for (const ChatMessage* message : chat_->branch(chat_->header.leaf)) {
+        if (message->details.context_tokens > 0) tokens = message->details.context_tokens;
+    }
+    return tokens;
+}
+
+double Conversation::context_share() const {
+    if (!session_.ready()) return 0;
+    return static_cast<double>(context_tokens()) / session_.context_tokens();
+}
+
+QString Conversation::context_text() const {
+    if (!session_.ready()) return {};
+    return QLocale(QLocale::English).toString(context_tokens()) + " of " +
+           counted(session_.context_tokens(), "token");
+}
+
+QStringList Conversation::attachment_names() const {
+    QStringList names;
+    for (const auto& attachment : chat_->header.draft_attachments) names.append(attachment.name);
+    return names;
+}
+
+bool Conversation::has_draft() const {
+    return !draft().trimmed().isEmpty() || !chat_->header.draft_attachments.isEmpty();
+}
+
+void Conversation::save_header_soon() {
+    if (!header_timer_.isActive()) header_timer_.start();
+}
+
+void Conversation::flush_header() {
+    if (!header_timer_.isActive()) return;
+    header_timer_.stop();
+    storage_.save(chat_->header);
+}
+
+}  // namespace spillway::desktop

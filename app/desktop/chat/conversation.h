@@ -1,0 +1,82 @@
+#pragma once
+
+#include "desktop/chat/replier.h"
+#include "desktop/chat/transcript.h"
+
+namespace spillway::desktop {
+
+/// The chat on view, and its draft. Methods that take a row act on that row's message.
+class Conversation : public QObject {
+    Q_OBJECT
+    QML_ELEMENT
+    QML_UNCREATABLE("App owns it")
+    Q_PROPERTY(QAbstractItemModel* rows READ rows CONSTANT)
+    Q_PROPERTY(bool empty READ empty NOTIFY changed)
+    Q_PROPERTY(bool canReply READ can_reply NOTIFY changed)
+    /// The share of the context that the last reply took up, and the same in words.
+    Q_PROPERTY(double contextShare READ context_share NOTIFY changed)
+    Q_PROPERTY(QString contextText READ context_text NOTIFY changed)
+    Q_PROPERTY(QString draft READ draft WRITE set_draft NOTIFY draftChanged)
+    Q_PROPERTY(QStringList attachments READ attachment_names NOTIFY draftChanged)
+    Q_PROPERTY(bool hasDraft READ has_draft NOTIFY draftChanged)
+
+public:
+    Conversation(Storage& storage, ModelSession& session, Replier& replier);
+    ~Conversation() override;
+
+    void open(store::Id chat);
+    Q_INVOKABLE void startNew();
+    [[nodiscard]] const store::Chat& chat() const { return *chat_; }
+    void set_settings(const store::ChatSettings& settings);
+
+    void set_draft(const QString& text);
+    void attach(const store::Attachment& attachment);
+    Q_INVOKABLE void detach(int index);
+    Q_INVOKABLE void send();
+
+    /// These two add a version beside the message, and keep the old one.
+    Q_INVOKABLE void edit(int row, const QString& text);
+    Q_INVOKABLE void regenerate(int row);
+    Q_INVOKABLE void continueReply();
+    Q_INVOKABLE void stepVersion(int row, int step);
+    Q_INVOKABLE void toggleReasoning(int row);
+    [[nodiscard]] Q_INVOKABLE QString messageText(int row) const;
+    [[nodiscard]] Q_INVOKABLE QString codeFrom(int row) const { return rows_.code_from(row); }
+
+    QAbstractItemModel* rows() { return &rows_; }
+    [[nodiscard]] bool empty() const { return chat_->messages.empty(); }
+    [[nodiscard]] bool can_reply() const;
+    [[nodiscard]] double context_share() const;
+    [[nodiscard]] QString context_text() const;
+    [[nodiscard]] QString draft() const { return chat_->header.draft; }
+    [[nodiscard]] QStringList attachment_names() const;
+    [[nodiscard]] bool has_draft() const;
+
+signals:
+    void changed();
+    void draftChanged();
+    /// Another chat is on view.
+    void switched();
+    /// The user asked for a reply, which should come into sight.
+    void asked();
+
+private:
+    void show(std::shared_ptr<store::Chat> chat);
+    void refresh();
+    void reply_to(store::Id parent);
+    void save_header_soon();
+    void flush_header();
+    [[nodiscard]] const store::ChatMessage* message_at(int row) const;
+    [[nodiscard]] int context_tokens() const;
+
+    Storage& storage_;
+    ModelSession& session_;
+    Replier& replier_;
+    std::shared_ptr<store::Chat> unstarted_ = std::make_shared<store::Chat>();
+    std::shared_ptr<store::Chat> chat_ = unstarted_;
+    store::Id wanted_ = store::kUnstartedChat;  ///< On view, or on its way from the store.
+    Transcript rows_;
+    QTimer header_timer_;
+};
+
+}  // namespace spillway::desktop

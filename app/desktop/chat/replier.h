@@ -1,0 +1,65 @@
+#pragma once
+
+#include <QElapsedTimer>
+
+#include "desktop/common/storage.h"
+#include "desktop/models/model_session.h"
+
+namespace spillway::desktop {
+
+/// Writes one reply at a time into its chat, whether or not that chat is on view, and commits it
+/// as it grows.
+class Replier : public QObject {
+    Q_OBJECT
+    QML_ELEMENT
+    QML_UNCREATABLE("App owns it")
+    Q_PROPERTY(bool active READ active NOTIFY activeChanged)
+    /// What happens before the first token; empty after it.
+    Q_PROPERTY(QString status MEMBER status_ NOTIFY statusChanged)
+    Q_PROPERTY(double promptProgress MEMBER prompt_progress_ NOTIFY statusChanged)
+
+public:
+    Replier(EngineLink& link, Storage& storage, ModelSession& session);
+    ~Replier() override;
+
+    /// Adds text to the chat's leaf, which is the assistant's, and commits it with its parent.
+    void start(std::shared_ptr<store::Chat> chat);
+    Q_INVOKABLE void stop();
+    /// Ends the reply without waiting for the engine, so that no write to its chat comes later.
+    void abandon();
+
+    [[nodiscard]] bool active() const { return chat_ != nullptr; }
+    /// Null unless active.
+    [[nodiscard]] const std::shared_ptr<store::Chat>& chat() const { return chat_; }
+    [[nodiscard]] store::Id message_id() const { return message_id_; }
+
+signals:
+    void activeChanged();
+    void statusChanged();
+    /// Text was added. Comes at most once a frame.
+    void grew();
+
+private:
+    void on_progress(const event::PromptProgress& progress);
+    void on_text(const event::Text& text);
+    void on_finished(const event::Finished& finished);
+    void on_failed(const event::Failed& failed);
+    void set_status(const QString& status, double progress);
+    void commit();
+    void end(store::Ending ending);
+    store::ChatMessage& reply() { return chat_->messages.at(message_id_); }
+
+    Engine& engine_;
+    Storage& storage_;
+    ModelSession& session_;
+    std::shared_ptr<store::Chat> chat_;
+    store::Id message_id_ = 0;
+    std::optional<JobId> job_;
+    QString status_;
+    double prompt_progress_ = 0;
+    QElapsedTimer prompt_clock_;
+    QTimer draw_timer_;
+    QTimer commit_timer_;
+};
+
+}  // namespace spillway::desktop

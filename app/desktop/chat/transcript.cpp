@@ -1,0 +1,137 @@
+#include "desktop/chat/transcript.h"
+
+#include "desktop/common/wording.h"
+#include "desktop/markup/highlight.h"
+#include "desktop/markup/markdown.h"
+#include "desktop/markup/segments.h"
+
+namespace spillway::desktop {
+namespace {
+
+QList<TranscriptRow> user_rows(const store::ChatMessage& message) {
+    QList<TranscriptRow> rows;
+    for (QString piece : split_plain(message.text)) {
+        if (piece.endsWith('\n')) piece.chop(1);
+        rows.append({.message = message.id,
+                     .kind = "user",
+                     .source = piece,
+                     .first = rows.isEmpty(),
+                     .last = false});
+    }
+    rows.last().last = true;
+    for (const auto& attachment : message.attachments) rows[0].attachments.append(attachment.name);
+    return rows;
+}
+
+QList<TranscriptRow> markdown_rows(store::Id message, const QString& text, bool in_reasoning) {
+    QList<TranscriptRow> rows;
+    for (const Segment& segment : split_markdown(text)) {
+        rows.append({.message = message,
+                     .kind = segment.is_code ? "code" : "prose",
+                     .source = segment.source,
+                     .language = segment.language,
+                     .first = segment.first,
+                     .last = segment.last,
+                     .unfolded = in_reasoning});
+    }
+    return rows;
+}
+
+QString details_line(const store::ReplyDetails& details) {
+    QStringList parts;
+    if (!details.model.isEmpty()) parts << details.model;
+    if (details.tokens_per_s > 0) parts << short_number(details.tokens_per_s) + " tokens/s";
+    if (details.first_token_s > 0)
+        parts << short_number(details.first_token_s) + " s to first token";
+    return parts.join(" · ");
+}
+
+QString ending_note(const store::ChatMessage& message) {
+    switch (message.ending) {
+        case store::Ending::Cut:
+            return "This reply was cut off when Spillway closed.";
+        case store::Ending::Stopped:
+            return "Stopped.";
+        case store::Ending::OutOfRoom:
+            return "The reply stopped because the context is full.";
+        case store::Ending::Failed:
+            return message.details.error;
+        case store::Ending::Complete:
+            break;
+    }
+    if (message.details.dropped_messages == 0) return {};
+    return QString("The first %1 did not fit in the context, and went unread.")
+        .arg(counted(message.details.dropped_messages, "message"));
+}
+
+}  // namespace
+
+QString TranscriptRow::html() const {
+    return kind == "code" ? code_html(source, language) : markdown_html(source);
+}
+
+void Transcript::show_other(const store::Chat& chat, store::Id writing) {
+    unfolded_.clear();
+    reset(branch_rows(chat, writing));
+}
+
+void Transcript::refresh(const store::Chat& chat, store::Id writing) {
+    assign(branch_rows(chat, writing));
+}
+
+void Transcript::refresh_writing(const store::ChatMessage& message) {
+    if (rows().isEmpty() || rows().last().message != message.id) return;
+    auto start = static_cast<int>(rows().size());
+    while (start > 0 && rows()[start - 1].message == message.id) --start;
+    assign(reply_rows(message, true) << rows().last(), start);
+}
+
+void Transcript::toggle_reasoning(store::Id message) {
+    if (!unfolded_.remove(message)) unfolded_.insert(message);
+}
+
+QString Transcript::code_from(int row) const {
+    QString code;
+    for (const TranscriptRow* piece = find(row); piece != nullptr; piece = find(++row)) {
+        code += piece->source;
+        if (piece->last) break;
+    }
+    return code;
+}
+
+QList<TranscriptRow> Transcript::branch_rows(const store::Chat& chat, store::Id writing) const {
+    const auto children = chat.children();
+    QList<TranscriptRow> all;
+    for (const store::ChatMessage* message : chat.branch(chat.header.leaf)) {
+        const bool from_user = message->role == store::Role::User;
+        const QList<store::Id>& siblings = children.at(message->parent);
+        all << (from_user ? user_rows(*message) : reply_rows(*message, message->id == writing));
+        all.append({.message = message->id,
+                    .kind = "footer",
+                    .source = details_line(message->details),
+                    .last = message->id == chat.header.leaf,
+                    .from_user = from_user,
+                    .writing = message->id == writing,
+                    .note = message->id == writing ? QString() : ending_note(*message),
+                    .failed = message->ending == store::Ending::Failed,
+                    .version = static_cast<int>(siblings.indexOf(message->id)) + 1,
+                    .versions = static_cast<int>(siblings.size())});
+    }
+    return all;
+}
+
+QList<TranscriptRow> Transcript::reply_rows(const store::ChatMessage& reply, bool writing) const {
+    const Reasoned parts = split_reasoning(reply.text);
+    QList<TranscriptRow> pieces;
+    if (!parts.reasoning.isEmpty()) {
+        const bool unfolded = unfolded_.contains(reply.id);
+        pieces.append({.message = reply.id,
+                       .kind = "reasoning",
+                       .unfolded = unfolded,
+                       .writing = writing && parts.still_thinking});
+        if (unfolded) pieces << markdown_rows(reply.id, parts.reasoning, true);
+    }
+    return pieces << markdown_rows(reply.id, parts.answer, false);
+}
+
+}  // namespace spillway::desktop

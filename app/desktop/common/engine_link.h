@@ -1,0 +1,37 @@
+#pragma once
+
+#include <QObject>
+
+#include "spillway/engine.h"
+
+namespace spillway::desktop {
+
+/// Owns the engine, and brings its events to the GUI thread.
+class EngineLink : public QObject {
+    Q_OBJECT
+
+public:
+    EngineLink()
+        : engine_([this](const Event& happened) {
+              QMetaObject::invokeMethod(
+                  this, [this, happened] { emit received(happened); }, Qt::QueuedConnection);
+          }) {}
+
+    Engine& engine() { return engine_; }
+
+    /// Calls a method of `receiver` for every event of the kind that it takes.
+    template <typename Receiver, typename Kind>
+    void subscribe(Receiver* receiver, void (Receiver::*method)(const Kind&)) {
+        connect(this, &EngineLink::received, receiver, [=](const Event& happened) {
+            if (const auto* wanted = std::get_if<Kind>(&happened)) (receiver->*method)(*wanted);
+        });
+    }
+
+signals:
+    void received(const spillway::Event& happened);
+
+private:
+    Engine engine_;
+};
+
+}  // namespace spillway::desktop

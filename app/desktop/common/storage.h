@@ -1,0 +1,37 @@
+#pragma once
+
+#include "desktop/common/notices.h"
+#include "desktop/common/task_queue.h"
+#include "store/chat_store.h"
+#include "store/preferences.h"
+
+namespace spillway::desktop {
+
+/// $XDG_DATA_HOME/spillway
+QString data_folder();
+
+/// The chats and the preferences, for the GUI thread: all writing happens on another.
+class Storage {
+public:
+    explicit Storage(Notices& notices);
+
+    [[nodiscard]] const store::Preferences& preferences() const { return preferences_.values; }
+    void change_preferences(const std::function<void(store::Preferences&)>& change);
+
+    /// Calls `work` with the store, after all earlier work, and then `then` with its result.
+    template <typename Work, typename Then>
+    void read(Work work, Then then) {
+        tasks_.run([this, work] { return work(chats_.value()); }, then);
+    }
+    void write(const std::function<void(store::ChatStore&)>& work);
+    void save(const store::ChatHeader& header,
+              const std::vector<store::ChatMessage>& messages = {});
+
+private:
+    QString preferences_path_;
+    store::LoadedPreferences preferences_;
+    std::optional<store::ChatStore> chats_;  ///< Used by `tasks_` alone.
+    TaskQueue tasks_;
+};
+
+}  // namespace spillway::desktop

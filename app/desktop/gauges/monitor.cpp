@@ -1,0 +1,54 @@
+#include "desktop/gauges/monitor.h"
+
+#include "desktop/common/wording.h"
+#include "desktop/gauges/advice.h"
+
+namespace spillway::desktop {
+namespace {
+
+void show_rate(Gauge& gauge, double rate, double ceiling) {
+    gauge.add(rate, ceiling);
+    gauge.describe(rate_text(gauge.recent()),
+                   ceiling > 0 ? "of " + rate_text(ceiling) : "no ceiling measured");
+}
+
+void show_size(Gauge& gauge, uint64_t bytes, uint64_t ceiling_bytes) {
+    gauge.add(static_cast<double>(bytes), static_cast<double>(ceiling_bytes));
+    gauge.describe(size_text(bytes), "of " + size_text(ceiling_bytes));
+}
+
+}  // namespace
+
+Monitor::Monitor(EngineLink& link, const Placement& placement) : placement_(placement) {
+    link.subscribe(this, &Monitor::on_loaded);
+    link.subscribe(this, &Monitor::on_telemetry);
+    for (Gauge* gauge : {&speed_, &vram_, &ram_, &upload_, &disk_}) gauge->describe("–", {});
+}
+
+void Monitor::on_loaded(const event::Loaded& loaded) {
+    device_ = loaded.device;
+    upload_title_ = device_.is_gpu ? "PCIe" : "Uploads";
+    advice_ = speed_advice(device_, loaded.plan, {});
+    emit changed();
+}
+
+void Monitor::on_telemetry(const Telemetry& now) {
+    const double predicted = placement_.plan().predicted_tokens_per_s;
+    speed_.add(now.tokens_per_s, predicted);
+    speed_.describe(short_number(speed_.recent()),
+                    predicted > 0 ? "of " + short_number(predicted) + " predicted" : QString());
+    show_rate(upload_, now.upload_bytes_per_s, now.ceilings.upload);
+    show_rate(disk_, now.disk_bytes_per_s, now.ceilings.disk);
+    show_size(vram_, now.vram_used_bytes, now.vram_total_bytes);
+    show_size(ram_, now.ram_process_bytes, now.ram_total_bytes);
+    if (now.pcie_generation > 0) {
+        upload_title_ = QString("PCIe %1.0 x%2").arg(now.pcie_generation).arg(now.pcie_width);
+    }
+    Telemetry steady = now;
+    steady.upload_bytes_per_s = upload_.recent();
+    steady.disk_bytes_per_s = disk_.recent();
+    advice_ = speed_advice(device_, placement_.plan(), steady);
+    emit changed();
+}
+
+}  // namespace spillway::desktop

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "desktop/gauges/bill.h"
+#include "desktop/models/model_session.h"
+
+namespace spillway::desktop {
+
+struct LayerRow {
+    Q_GADGET
+    Q_PROPERTY(int tier MEMBER tier)
+    Q_PROPERTY(bool moves MEMBER moves)
+
+public:
+    bool operator==(const LayerRow&) const = default;
+
+    int tier = 0;        ///< A Tier.
+    bool moves = false;  ///< In a preview: it is elsewhere now.
+};
+
+/// Where the layers live. While the slider is held, and until the engine has moved the layers, the
+/// properties describe the plan that was asked for.
+class Placement : public QObject {
+    Q_OBJECT
+    QML_ELEMENT
+    QML_UNCREATABLE("App owns it")
+    Q_PROPERTY(QAbstractItemModel* layers READ layers CONSTANT)
+    Q_PROPERTY(spillway::desktop::Bill* vram READ vram CONSTANT)
+    Q_PROPERTY(spillway::desktop::Bill* ram READ ram CONSTANT)
+    Q_PROPERTY(int layerCount READ layer_count NOTIFY changed)
+    Q_PROPERTY(int resident READ resident NOTIFY changed)
+    Q_PROPERTY(int inVram READ in_vram NOTIFY changed)
+    Q_PROPERTY(int onDisk READ on_disk NOTIFY changed)
+    Q_PROPERTY(int autoResident READ auto_resident NOTIFY changed)
+    Q_PROPERTY(int mostResident READ most_resident NOTIFY changed)
+    Q_PROPERTY(bool automatic MEMBER automatic_ NOTIFY changed)
+    Q_PROPERTY(bool moving READ moving NOTIFY changed)
+    Q_PROPERTY(QString prediction READ prediction NOTIFY changed)
+    Q_PROPERTY(QString refusal MEMBER refusal_ NOTIFY changed)
+
+public:
+    Placement(EngineLink& link, ModelSession& session);
+
+    Q_INVOKABLE void preview(int resident_layers);
+    Q_INVOKABLE void commit(int resident_layers);
+    Q_INVOKABLE void commitAuto() { place(std::nullopt); }
+
+    /// The plan in force.
+    [[nodiscard]] const Plan& plan() const { return plan_; }
+    QAbstractItemModel* layers() { return &layers_; }
+    Bill* vram() { return &vram_; }
+    Bill* ram() { return &ram_; }
+    [[nodiscard]] int layer_count() const { return static_cast<int>(plan_.layers.size()); }
+    [[nodiscard]] int resident() const { return shown().resident_layers; }
+    [[nodiscard]] int in_vram() const { return count_in(Tier::Vram); }
+    [[nodiscard]] int on_disk() const { return count_in(Tier::Disk); }
+    [[nodiscard]] int auto_resident() const { return shown().auto_resident_layers; }
+    [[nodiscard]] int most_resident() const { return shown().max_resident_layers; }
+    [[nodiscard]] bool moving() const { return job_.has_value(); }
+    [[nodiscard]] QString prediction() const;
+
+signals:
+    void changed();
+
+private:
+    [[nodiscard]] const Plan& shown() const { return preview_ ? *preview_ : plan_; }
+    [[nodiscard]] int count_in(Tier tier) const;
+    void place(std::optional<int> resident_layers);
+    void on_loaded(const event::Loaded& loaded);
+    void on_placed(const event::Placed& placed);
+    void on_failed(const event::Failed& failed);
+    void on_telemetry(const Telemetry& telemetry);
+    void settle(const QString& refusal);
+    void refresh();
+
+    Engine& engine_;
+    ModelSession& session_;
+    Plan plan_;
+    std::optional<Plan> preview_;
+    std::optional<JobId> job_;
+    std::optional<int> asked_;  ///< By `job_`.
+    bool automatic_ = true;
+    QString refusal_;
+    RowModel<LayerRow> layers_;
+    Bill vram_;
+    Bill ram_;
+};
+
+}  // namespace spillway::desktop

@@ -1,0 +1,28 @@
+#include <QGuiApplication>
+#include <QIcon>
+#include <cstdio>
+
+#include "desktop/shell/command_line.h"
+#include "desktop/shell/log_file.h"
+#include "desktop/shell/window.h"
+
+int main(int argc, char** argv) {
+    using namespace spillway::desktop;
+    QCoreApplication::setApplicationName("spillway");
+    QCoreApplication::setApplicationVersion(SPILLWAY_VERSION);
+    QCommandLineParser parser;
+    parser.setApplicationDescription("Chat with GGUF models larger than the graphics card.");
+    const spillway::LoadOptions launch = read_command_line(parser, argc, argv);
+
+    const QGuiApplication application(argc, argv);
+    QGuiApplication::setDesktopFileName("spillway");
+    QGuiApplication::setWindowIcon(QIcon(":/icons/spillway.svg"));
+    log_to_file();
+    try {
+        const Window window(launch);
+        return QGuiApplication::exec();
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "spillway: %s\n", error.what());
+        return 1;
+    }
+}

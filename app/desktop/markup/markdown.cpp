@@ -1,0 +1,189 @@
+#include "desktop/markup/markdown.h"
+
+#include <md4c.h>
+
+#include <QStringList>
+#include <QUrl>
+#include <optional>
+#include <vector>
+
+#include "desktop/markup/maths.h"
+
+namespace spillway::desktop {
+namespace {
+
+QString attribute_text(const MD_ATTRIBUTE& attribute) {
+    return QString::fromUtf8(attribute.text, attribute.size).replace("&amp;", "&");
+}
+
+/// Lists are written as tables, because Qt 6.4 numbers every list from 1.
+class HtmlWriter {
+public:
+    QString html;
+
+    void enter(MD_BLOCKTYPE type, const void* detail) {
+        // Qt lays out nested tables in a time that grows very fast with their depth.
+        constexpr int kDeepestTable = 6;
+        const bool opens_table = type == MD_BLOCK_UL || type == MD_BLOCK_OL ||
+                                 type == MD_BLOCK_QUOTE || type == MD_BLOCK_TABLE;
+        blocks_.push_back({.table_depth = blocks_.back().table_depth + (opens_table ? 1 : 0)});
+        if (blocks_.back().table_depth > kDeepestTable) return wrap("<div>", "</div>");
+        start_block(type, detail);
+    }
+
+    void enter(MD_SPANTYPE type, const void* detail) {
+        blocks_.push_back({});
+        switch (type) {
+            case MD_SPAN_EM:
+                return wrap("<i>", "</i>");
+            case MD_SPAN_STRONG:
+                return wrap("<b>", "</b>");
+            case MD_SPAN_DEL:
+                return wrap("<s>", "</s>");
+            case MD_SPAN_CODE:
+                return wrap("<code>", "</code>");
+            case MD_SPAN_A:
+                return link(static_cast<const MD_SPAN_A_DETAIL*>(detail)->href, false);
+            case MD_SPAN_IMG:
+                return link(static_cast<const MD_SPAN_IMG_DETAIL*>(detail)->src, true);
+            default:
+                return;
+        }
+    }
+
+    void leave() {
+        html += blocks_.back().closing;
+        blocks_.pop_back();
+    }
+
+    void text(MD_TEXTTYPE type, const QString& content) {
+        if (type == MD_TEXT_BR || type == MD_TEXT_SOFTBR) {
+            html += "<br>";
+        } else if (type == MD_TEXT_NULLCHAR) {
+            html += QChar::ReplacementCharacter;
+        } else {
+            html += type == MD_TEXT_ENTITY ? content : content.toHtmlEscaped();
+        }
+    }
+
+private:
+    struct Open {
+        QString closing;
+        int table_depth = 0;
+        std::optional<unsigned> next_number;  ///< In a numbered list.
+    };
+
+    void wrap(const QString& opening, const QString& closing) {
+        html += opening;
+        blocks_.back().closing = closing;
+    }
+
+    void start_block(MD_BLOCKTYPE type, const void* detail) {
+        switch (type) {
+            case MD_BLOCK_P:
+                return wrap("<p>", "</p>");
+            case MD_BLOCK_H: {
+                const unsigned level = static_cast<const MD_BLOCK_H_DETAIL*>(detail)->level;
+                return wrap(QString("<p class=h%1>").arg(std::min(level, 3U)), "</p>");
+            }
+            case MD_BLOCK_QUOTE:
+                return wrap(
+                    "<table class=list cellspacing=0><tr><td class=bar width=3></td>"
+                    "<td class=quote>",
+                    "</td></tr></table>");
+            case MD_BLOCK_OL:
+                blocks_.back().next_number = static_cast<const MD_BLOCK_OL_DETAIL*>(detail)->start;
+                [[fallthrough]];
+            case MD_BLOCK_UL:
+                return wrap(blocks_.back().table_depth == 1 ? "<table class=list cellspacing=0>"
+                                                            : "<table cellspacing=0>",
+                            "</table>");
+            case MD_BLOCK_LI:
+                return start_item(*static_cast<const MD_BLOCK_LI_DETAIL*>(detail));
+            case MD_BLOCK_HR:
+                return wrap("<hr>", {});
+            case MD_BLOCK_CODE:
+                return wrap("<pre>", "</pre>");
+            case MD_BLOCK_TABLE:
+                return wrap("<table class=grid border=1 cellspacing=-1>", "</table>");
+            case MD_BLOCK_TR:
+                return wrap("<tr>", "</tr>");
+            case MD_BLOCK_TH:
+                return start_cell("head", *static_cast<const MD_BLOCK_TD_DETAIL*>(detail));
+            case MD_BLOCK_TD:
+                return start_cell("cell", *static_cast<const MD_BLOCK_TD_DETAIL*>(detail));
+            default:
+                return;
+        }
+    }
+
+    void start_item(const MD_BLOCK_LI_DETAIL& item) {
+        std::optional<unsigned>& number = blocks_[blocks_.size() - 2].next_number;
+        QString marker = number ? QString("%1.").arg((*number)++) : QString("•");
+        if (item.is_task != 0) marker = item.task_mark == ' ' ? "☐" : "☑";
+        wrap("<tr><td class=marker width=26 align=right>" + marker + "</td><td class=item>",
+             "</td></tr>");
+    }
+
+    void start_cell(const QString& kind, const MD_BLOCK_TD_DETAIL& cell) {
+        QString align = cell.align == MD_ALIGN_RIGHT ? "right" : "left";
+        if (cell.align == MD_ALIGN_CENTER) align = "center";
+        wrap(QString("<td class=%1 align=%2>").arg(kind, align), "</td>");
+    }
+
+    /// An address that cannot be opened is shown, and so is an image's.
+    void link(const MD_ATTRIBUTE& target, bool is_image) {
+        const QString address = attribute_text(target);
+        const QString escaped = address.toHtmlEscaped();
+        const QString anchor = "<a href=\"" + escaped + "\">";
+        if (!is_web_link(address)) return wrap({}, " (" + escaped + ')');
+        if (is_image) return wrap({}, " (" + anchor + escaped + "</a>)");
+        wrap(anchor, "</a>");
+    }
+
+    std::vector<Open> blocks_{1};
+};
+
+template <typename Type>
+int on_enter(Type type, void* detail, void* writer) {
+    static_cast<HtmlWriter*>(writer)->enter(type, detail);
+    return 0;
+}
+
+template <typename Type>
+int on_leave(Type /*type*/, void* /*detail*/, void* writer) {
+    static_cast<HtmlWriter*>(writer)->leave();
+    return 0;
+}
+
+int on_text(MD_TEXTTYPE type, const MD_CHAR* text, MD_SIZE size, void* writer) {
+    static_cast<HtmlWriter*>(writer)->text(type, QString::fromUtf8(text, size));
+    return 0;
+}
+
+}  // namespace
+
+QString markdown_html(const QString& source) {
+    const MD_PARSER parser{.flags = MD_FLAG_TABLES | MD_FLAG_STRIKETHROUGH | MD_FLAG_TASKLISTS |
+                                    MD_FLAG_PERMISSIVEURLAUTOLINKS | MD_FLAG_NOHTML |
+                                    MD_FLAG_NOINDENTEDCODEBLOCKS,
+                           .enter_block = on_enter<MD_BLOCKTYPE>,
+                           .leave_block = on_leave<MD_BLOCKTYPE>,
+                           .enter_span = on_enter<MD_SPANTYPE>,
+                           .leave_span = on_leave<MD_SPANTYPE>,
+                           .text = on_text};
+    const HiddenMaths maths(source);
+    const QByteArray utf8 = maths.markdown().toUtf8();
+    HtmlWriter writer;
+    if (md_parse(utf8.constData(), utf8.size(), &parser, &writer) != 0) {
+        return source.toHtmlEscaped();
+    }
+    return maths.restore(writer.html);
+}
+
+bool is_web_link(const QString& link) {
+    const QUrl url(link);
+    return url.isValid() && (url.scheme() == "http" || url.scheme() == "https");
+}
+
+}  // namespace spillway::desktop

@@ -1,0 +1,123 @@
+#include "desktop/markup/segments.h"
+
+#include <QStringTokenizer>
+#include <optional>
+
+namespace spillway::desktop {
+namespace {
+
+/// Paragraphs share a segment up to this length, so that a selection can run across them.
+constexpr qsizetype kProseChars = 1200;
+constexpr qsizetype kLongestPieceChars = 2400;
+
+struct Fence {
+    qsizetype indent = 0;
+    QChar mark;
+    qsizetype length = 0;
+    QStringView info;
+
+    [[nodiscard]] bool closes(const Fence& opening) const {
+        return mark == opening.mark && length >= opening.length && info.isEmpty() &&
+               indent < opening.indent + 4;
+    }
+};
+
+qsizetype run_of(QStringView text, QChar character) {
+    qsizetype length = 0;
+    while (length < text.size() && text[length] == character) ++length;
+    return length;
+}
+
+std::optional<Fence> fence_in(QStringView line) {
+    const qsizetype indent = run_of(line, ' ');
+    const QStringView rest = line.sliced(indent);
+    if (!rest.startsWith(u"```") && !rest.startsWith(u"~~~")) return std::nullopt;
+    const qsizetype length = run_of(rest, rest[0]);
+    const QStringView info = rest.sliced(length).trimmed();
+    if (info.contains(rest[0])) return std::nullopt;
+    return Fence{indent, rest[0], length, info};
+}
+
+void add_prose(QList<Segment>& segments, const QString& source) {
+    if (QStringView(source).trimmed().isEmpty()) return;
+    // A table or a list is better whole, so prose may run to twice the length before it is cut.
+    if (source.size() <= 2 * kLongestPieceChars) {
+        segments.append({.source = source});
+        return;
+    }
+    for (const QString& piece : split_plain(source)) segments.append({.source = piece});
+}
+
+void add_code(QList<Segment>& segments, QString source, const Fence& fence) {
+    if (source.endsWith('\n')) source.chop(1);
+    const QString language = fence.info.toString().section(' ', 0, 0);
+    const QStringList pieces = split_plain(source);
+    for (qsizetype piece = 0; piece < pieces.size(); ++piece) {
+        segments.append({true, pieces[piece], language, piece == 0, piece == pieces.size() - 1});
+    }
+}
+
+}  // namespace
+
+QList<Segment> split_markdown(const QString& text) {
+    QList<Segment> segments;
+    QString pending;
+    std::optional<Fence> opening;
+    for (const QStringView line : qTokenize(text, u'\n')) {
+        const std::optional<Fence> fence = fence_in(line);
+        if (opening && fence && fence->closes(*opening)) {
+            add_code(segments, std::exchange(pending, {}), *opening);
+            opening.reset();
+        } else if (opening) {
+            pending.append(line.sliced(std::min(opening->indent, run_of(line, ' ')))).append('\n');
+        } else if (fence) {
+            add_prose(segments, std::exchange(pending, {}));
+            opening = fence;
+        } else {
+            const bool starts_block =
+                pending.endsWith("\n\n") && !line.isEmpty() && !line[0].isSpace();
+            if (starts_block && pending.size() > kProseChars) {
+                add_prose(segments, std::exchange(pending, {}));
+            }
+            pending.append(line).append('\n');
+        }
+    }
+    if (opening) {
+        add_code(segments, pending, *opening);
+    } else {
+        add_prose(segments, pending);
+    }
+    return segments;
+}
+
+QStringList split_plain(const QString& text) {
+    QStringList pieces;
+    QStringView rest = text;
+    while (rest.size() > kLongestPieceChars) {
+        const QStringView most = rest.first(kLongestPieceChars);
+        qsizetype length = most.lastIndexOf('\n') + 1;
+        if (length == 0) length = most.lastIndexOf(' ') + 1;
+        if (length == 0) length = most.size() - (most.back().isHighSurrogate() ? 1 : 0);
+        pieces.append(rest.first(length).toString());
+        rest = rest.sliced(length);
+    }
+    pieces.append(rest.toString());
+    return pieces;
+}
+
+Reasoned split_reasoning(const QString& text) {
+    constexpr QStringView kOpen = u"<think>";
+    constexpr QStringView kClose = u"</think>";
+    const QStringView whole = QStringView(text).trimmed();
+    const bool opened = whole.startsWith(kOpen);
+    const QStringView rest = opened ? whole.sliced(kOpen.size()) : whole;
+    const qsizetype end = rest.indexOf(kClose);
+    if (opened && end < 0) return {rest.trimmed().toString(), {}, true};
+    // Some chat templates write the opening tag themselves, and the reply has only the closing one.
+    const bool closed_alone = end > 0 && rest[end - 1] == '\n' && !rest.first(end).contains(kOpen);
+    if (!opened && !closed_alone) return {.answer = text};
+    return {rest.first(end).trimmed().toString(),
+            rest.sliced(end + kClose.size()).trimmed().toString()};
+}
+
+}  // namespace spillway::desktop

@@ -1,0 +1,31 @@
+// Cuts a reply into pieces that can be drawn apart from each other. Text added at the end changes
+// only the last pieces, and no piece is so long that drawing it stalls the window.
+#pragma once
+
+#include <QList>
+#include <QString>
+
+namespace spillway::desktop {
+
+struct Segment {
+    bool is_code = false;
+    QString source;     ///< Markdown, or the lines between the fences.
+    QString language;   ///< Of code.
+    bool first = true;  ///< A long code block comes in several segments.
+    bool last = true;
+};
+
+QList<Segment> split_markdown(const QString& text);
+
+/// Pieces of a bounded length, cut after a line where possible. Joined, they give `text`.
+QStringList split_plain(const QString& text);
+
+struct Reasoned {
+    QString reasoning;  ///< What stands in <think> at the start of a reply.
+    QString answer;
+    bool still_thinking = false;
+};
+
+Reasoned split_reasoning(const QString& text);
+
+}  // namespace spillway::desktop

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+
+#include "desktop/common/row_model.h"
+#include "desktop/models/model_session.h"
+#include "spillway/tools.h"
+
+namespace spillway::desktop {
+
+struct LibraryRow {
+    Q_GADGET
+    Q_PROPERTY(QString name MEMBER name)
+    Q_PROPERTY(QString path MEMBER path)
+    Q_PROPERTY(QString summary MEMBER summary)
+    Q_PROPERTY(QString fit MEMBER fit)
+    Q_PROPERTY(int tier MEMBER tier)
+    Q_PROPERTY(bool current MEMBER current)
+    Q_PROPERTY(bool remembered MEMBER remembered)
+
+public:
+    bool operator==(const LibraryRow&) const = default;
+
+    QString name;
+    QString path;
+    QString summary;
+    QString fit;   ///< Whether it would be resident or streamed; empty until that is known.
+    int tier = 0;  ///< The slowest Tier that it would use.
+    bool current = false;
+    bool remembered = false;
+};
+
+/// The models that were opened before, and those found in the usual folders. All stay in place.
+class Library : public QObject {
+    Q_OBJECT
+    QML_ELEMENT
+    QML_UNCREATABLE("App owns it")
+    Q_PROPERTY(QAbstractItemModel* rows READ rows CONSTANT)
+    Q_PROPERTY(int count READ count NOTIFY changed)
+
+public:
+    Library(EngineLink& link, Storage& storage, Notices& notices, ModelSession& session);
+    ~Library() override { stop_ = true; }
+
+    /// Remembers the models among these files and under these folders, and opens a lone one.
+    void add(const QStringList& places);
+    Q_INVOKABLE void rescan();
+    Q_INVOKABLE void open(int row);
+    /// Drops the model's settings and its place in the list. The file stays.
+    Q_INVOKABLE void forget(int row);
+
+    QAbstractItemModel* rows() { return &rows_; }
+    [[nodiscard]] int count() const { return static_cast<int>(rows_.rows().size()); }
+
+signals:
+    void changed();
+
+private:
+    void on_loaded(const event::Loaded& loaded);
+    void measure_room();
+    void refresh();
+
+    Storage& storage_;
+    Notices& notices_;
+    ModelSession& session_;
+    QList<ModelInfo> models_;
+    std::optional<Forecast> room_;  ///< Any one model's plan, for the machine's budgets.
+    RowModel<LibraryRow> rows_;
+    std::atomic<bool> stop_ = false;
+    TaskQueue tasks_;
+};
+
+}  // namespace spillway::desktop

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "desktop/common/engine_link.h"
+#include "desktop/common/storage.h"
+
+namespace spillway::desktop {
+
+/// The model that is loaded or on its way, and what is remembered for it.
+class ModelSession : public QObject {
+    Q_OBJECT
+    QML_ELEMENT
+    QML_UNCREATABLE("App owns it")
+    Q_PROPERTY(bool ready READ ready NOTIFY changed)
+    Q_PROPERTY(bool loading READ loading NOTIFY changed)
+    Q_PROPERTY(QString name READ name NOTIFY changed)
+    Q_PROPERTY(QString summary READ summary NOTIFY changed)
+    Q_PROPERTY(QString device READ device_name NOTIFY changed)
+    Q_PROPERTY(QString whyCpu READ why_cpu NOTIFY changed)
+    Q_PROPERTY(bool hasVram READ has_vram NOTIFY changed)
+    Q_PROPERTY(int contextTokens READ context_tokens NOTIFY changed)
+    Q_PROPERTY(QStringList contextChoices READ context_choices NOTIFY changed)
+    Q_PROPERTY(double progress MEMBER progress_ NOTIFY progressChanged)
+    Q_PROPERTY(QString progressText MEMBER progress_text_ NOTIFY progressChanged)
+
+public:
+    /// The device and budgets of `launch` hold for every model; the rest, for the one at start.
+    ModelSession(EngineLink& link, Storage& storage, Notices& notices, LoadOptions launch);
+    ~ModelSession() override;
+
+    /// A file that cannot be loaded is reported, and changes nothing.
+    void open(const QString& path);
+    Q_INVOKABLE void cancel();
+    Q_INVOKABLE void unload();
+    /// Loads the model again with a context of this many tokens.
+    Q_INVOKABLE void setContext(int tokens);
+    /// Changes what is remembered for the loaded model.
+    void remember(const std::function<void(store::ModelSettings&)>& change);
+
+    /// How `path` would be loaded.
+    [[nodiscard]] LoadOptions options_for(const QString& path) const;
+    [[nodiscard]] const LoadOptions& options() const { return options_; }
+    [[nodiscard]] bool ready() const { return loaded_.has_value(); }
+    [[nodiscard]] bool loading() const { return job_.has_value(); }
+    /// Empty unless ready.
+    [[nodiscard]] QString path() const;
+    [[nodiscard]] QString name() const;
+    [[nodiscard]] QString summary() const;
+    [[nodiscard]] QString device_name() const;
+    [[nodiscard]] QString why_cpu() const;
+    [[nodiscard]] bool has_vram() const { return loaded_ && loaded_->device.has_vram; }
+    [[nodiscard]] int context_tokens() const { return loaded_ ? loaded_->plan.context_tokens : 0; }
+    [[nodiscard]] QStringList context_choices() const;
+    [[nodiscard]] Sampling default_sampling() const;
+
+signals:
+    void changed();
+    void progressChanged();
+    /// The loaded model is about to go.
+    void leaving();
+
+private:
+    void inspect_and_load(const QString& path, const LoadOptions& overrides);
+    void load(const ModelInfo& model, LoadOptions options);
+    void set_last_model(const QString& path);
+    void on_progress(const event::LoadProgress& progress);
+    void on_unloaded(const event::Unloaded& unloaded);
+    void on_loaded(const event::Loaded& loaded);
+    void on_cancelled(const event::Cancelled& cancelled);
+    void on_failed(const event::Failed& failed);
+    void end_load();
+
+    Engine& engine_;
+    Storage& storage_;
+    Notices& notices_;
+    LoadOptions launch_;
+    LoadOptions options_;  ///< Of the latest load.
+    ModelInfo coming_;
+    std::optional<JobId> job_;
+    std::optional<event::Loaded> loaded_;
+    double progress_ = 0;
+    QString progress_text_;
+    TaskQueue tasks_;
+};
+
+/// Such as "70.6B · Q4_K_M · 39.6 GiB".
+QString model_summary(const ModelInfo& model);
+
+}  // namespace spillway::desktop

@@ -1,0 +1,73 @@
+#include "desktop/shell/app.h"
+
+#include <QClipboard>
+#include <QDesktopServices>
+#include <QFileInfo>
+#include <QGuiApplication>
+
+#include "desktop/chat/attachment_file.h"
+#include "desktop/markup/markdown.h"
+#include "desktop/models/model_search.h"
+
+namespace spillway::desktop {
+namespace {
+
+struct SortedFiles {
+    QStringList models;
+    QStringList folders;
+    QStringList texts;
+};
+
+SortedFiles sort_files(const QStringList& paths) {
+    SortedFiles sorted;
+    for (const QString& path : paths) {
+        if (QFileInfo(path).isDir()) {
+            sorted.folders << path;
+        } else {
+            (is_meant_as_model(path) ? sorted.models : sorted.texts) << path;
+        }
+    }
+    return sorted;
+}
+
+}  // namespace
+
+App::App(const LoadOptions& launch) : session_(link_, storage_, notices_, launch) {}
+
+void App::openFiles(const QList<QUrl>& files) {
+    notices_.dismiss();
+    QStringList paths;
+    for (const QUrl& file : files) {
+        if (file.isLocalFile()) paths << file.toLocalFile();
+    }
+    if (paths.size() < files.size()) notices_.report("Only files on this computer can be opened.");
+    const auto open_sorted = [this](const SortedFiles& sorted) {
+        if (sorted.models.size() == 1 && sorted.folders.isEmpty()) {
+            session_.open(sorted.models[0]);
+        } else if (!sorted.models.isEmpty() || !sorted.folders.isEmpty()) {
+            // The library passes over bad files, but one that was picked deserves its reason.
+            for (const QString& path : sorted.models) {
+                file_tasks_.run([path] { inspect_model(path.toStdString()); });
+            }
+            library_.add(sorted.models + sorted.folders);
+        }
+        for (const QString& path : sorted.texts) {
+            file_tasks_.run([path] { return read_attachment(path); },
+                            [this](const store::Attachment& text) { conversation_.attach(text); });
+        }
+    };
+    file_tasks_.run([paths] { return sort_files(paths); }, open_sorted);
+}
+
+void App::copy(const QString& text) {
+    QGuiApplication::clipboard()->setText(text);
+    if (!notices_.can_undo()) notices_.tell("Copied");
+}
+
+void App::openLink(const QString& link) {
+    if (is_web_link(link) && !QDesktopServices::openUrl(QUrl(link))) {
+        notices_.report("No browser could be started for " + link);
+    }
+}
+
+}  // namespace spillway::desktop

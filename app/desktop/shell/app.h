@@ -1,0 +1,64 @@
+#pragma once
+
+#include "desktop/chat/chat_list.h"
+#include "desktop/chat/chat_options.h"
+#include "desktop/gauges/monitor.h"
+#include "desktop/models/library.h"
+#include "desktop/shell/appearance.h"
+
+namespace spillway::desktop {
+
+/// Owns the view models, and is the one object that QML is given. In all of them, names that QML
+/// uses are in camel case.
+class App : public QObject {
+    Q_OBJECT
+    QML_ELEMENT
+    QML_UNCREATABLE("Window owns it")
+    Q_PROPERTY(spillway::desktop::Notices* notices READ notices CONSTANT)
+    Q_PROPERTY(spillway::desktop::Appearance* appearance READ appearance CONSTANT)
+    Q_PROPERTY(spillway::desktop::ModelSession* session READ session CONSTANT)
+    Q_PROPERTY(spillway::desktop::Library* library READ library CONSTANT)
+    Q_PROPERTY(spillway::desktop::Placement* placement READ placement CONSTANT)
+    Q_PROPERTY(spillway::desktop::Monitor* monitor READ monitor CONSTANT)
+    Q_PROPERTY(spillway::desktop::Replier* replier READ replier CONSTANT)
+    Q_PROPERTY(spillway::desktop::Conversation* conversation READ conversation CONSTANT)
+    Q_PROPERTY(spillway::desktop::ChatOptions* options READ options CONSTANT)
+    Q_PROPERTY(spillway::desktop::ChatList* chats READ chats CONSTANT)
+
+public:
+    explicit App(const LoadOptions& launch);
+
+    /// Loads a model, adds several or a folder to the library, and attaches text files.
+    Q_INVOKABLE void openFiles(const QList<QUrl>& files);
+    Q_INVOKABLE void copy(const QString& text);
+    Q_INVOKABLE void openLink(const QString& link);
+
+    EngineLink& link() { return link_; }
+    Notices* notices() { return &notices_; }
+    Appearance* appearance() { return &appearance_; }
+    ModelSession* session() { return &session_; }
+    Library* library() { return &library_; }
+    Placement* placement() { return &placement_; }
+    Monitor* monitor() { return &monitor_; }
+    Replier* replier() { return &replier_; }
+    Conversation* conversation() { return &conversation_; }
+    ChatOptions* options() { return &options_; }
+    ChatList* chats() { return &chats_; }
+
+private:
+    Notices notices_;
+    EngineLink link_;
+    Storage storage_{notices_};
+    Appearance appearance_{storage_};
+    ModelSession session_;
+    Library library_{link_, storage_, notices_, session_};
+    Placement placement_{link_, session_};
+    Monitor monitor_{link_, placement_};
+    Replier replier_{link_, storage_, session_};
+    Conversation conversation_{storage_, session_, replier_};
+    ChatOptions options_{storage_, session_, conversation_};
+    ChatList chats_{storage_, notices_, conversation_, replier_};
+    TaskQueue file_tasks_{notices_.reporter()};
+};
+
+}  // namespace spillway::desktop

@@ -1,0 +1,151 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Controls.Basic
+import QtQuick.Layouts
+import Spillway
+import Spillway.App
+
+ApplicationWindow {
+    id: root
+
+    required property App app
+
+    // Where both side panels would squeeze the chat, the one that was opened last stays.
+    readonly property bool narrow: width < Theme.sidebarWidth + Theme.panelWidth + 480
+    property bool panelFirst: false
+    readonly property bool wantsPanel: app.appearance.panelOpen
+    readonly property bool showsSidebar: app.appearance.sidebarOpen && !(narrow && wantsPanel && panelFirst)
+    readonly property bool showsPanel: wantsPanel && !(narrow && showsSidebar)
+
+    function showSidebar(open: bool) {
+        app.appearance.sidebarOpen = open;
+        panelFirst = !open;
+    }
+
+    function showPanel(open: bool) {
+        app.appearance.panelOpen = open;
+        panelFirst = open;
+    }
+
+    width: 1280
+    height: 820
+    minimumWidth: 720
+    minimumHeight: 520
+    visible: true
+    title: "Spillway"
+    color: Theme.canvas
+    font.family: Theme.family
+    font.pixelSize: Theme.baseSize
+
+    Binding {
+        target: Theme
+        property: "dark"
+        value: root.app.appearance.dark
+    }
+
+    RowLayout {
+        anchors.fill: parent
+        spacing: 0
+
+        Sidebar {
+            id: sidebar
+            app: root.app
+            picker: picker
+            visible: root.showsSidebar
+            Layout.preferredWidth: Theme.sidebarWidth
+            Layout.fillHeight: true
+            onFinished: chat.focusComposer()
+        }
+
+        ColumnLayout {
+            spacing: 0
+
+            TopBar {
+                id: topBar
+                app: root.app
+                picker: picker
+                Layout.fillWidth: true
+                onSidebarToggled: root.showSidebar(!root.showsSidebar)
+                onPanelToggled: root.showPanel(!root.showsPanel)
+            }
+
+            ChatPane {
+                id: chat
+                app: root.app
+                picker: picker
+                Layout.fillWidth: true
+                Layout.fillHeight: true
+                onLibraryWanted: topBar.openLibrary()
+            }
+        }
+
+        PerformancePanel {
+            app: root.app
+            visible: root.showsPanel
+            Layout.preferredWidth: Theme.panelWidth
+            Layout.fillHeight: true
+        }
+    }
+
+    FilePicker {
+        id: picker
+        app: root.app
+    }
+
+    DropZone {
+        app: root.app
+        anchors.fill: parent
+    }
+
+    Shortcut {
+        sequence: "Ctrl+N"
+        onActivated: {
+            root.app.conversation.startNew();
+            chat.focusComposer();
+        }
+    }
+    Shortcut {
+        sequences: ["Ctrl+F", "Ctrl+K"]
+        onActivated: {
+            root.showSidebar(true);
+            sidebar.focusSearch();
+        }
+    }
+    Shortcut {
+        sequence: "Ctrl+O"
+        onActivated: picker.pickModel()
+    }
+    Shortcut {
+        sequence: "Ctrl+L"
+        onActivated: topBar.openLibrary()
+    }
+    Shortcut {
+        sequence: "Ctrl+,"
+        onActivated: topBar.openSettings()
+    }
+    Shortcut {
+        sequence: "Ctrl+B"
+        onActivated: root.showSidebar(!root.showsSidebar)
+    }
+    Shortcut {
+        sequence: "Ctrl+P"
+        onActivated: root.showPanel(!root.showsPanel)
+    }
+    Shortcut {
+        sequence: "Alt+Up"
+        onActivated: root.app.chats.openNeighbour(-1)
+    }
+    Shortcut {
+        sequence: "Alt+Down"
+        onActivated: root.app.chats.openNeighbour(1)
+    }
+    Shortcut {
+        sequence: "Esc"
+        enabled: root.app.replier.active
+        onActivated: root.app.replier.stop()
+    }
+    Shortcut {
+        sequence: "Ctrl+Q"
+        onActivated: root.close()
+    }
+}

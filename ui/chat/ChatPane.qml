@@ -1,0 +1,80 @@
+import QtQuick
+import QtQuick.Layouts
+import Spillway
+import Spillway.App
+
+Item {
+    id: root
+
+    required property App app
+    required property FilePicker picker
+
+    signal libraryWanted
+
+    function focusComposer() {
+        composer.edit();
+    }
+
+    Component.onCompleted: focusComposer()
+    Keys.onPressed: event => {
+        if (event.key === Qt.Key_PageUp || event.key === Qt.Key_PageDown)
+            transcript.page(event.key === Qt.Key_PageUp ? -1 : 1);
+    }
+
+    ColumnLayout {
+        anchors.fill: parent
+        spacing: Theme.gap
+
+        Item {
+            Layout.fillWidth: true
+            Layout.fillHeight: true
+
+            TranscriptView {
+                id: transcript
+                anchors.fill: parent
+                app: root.app
+                visible: !root.app.conversation.empty
+            }
+            Welcome {
+                anchors.fill: parent
+                app: root.app
+                picker: root.picker
+                visible: root.app.conversation.empty
+                onLibraryWanted: root.libraryWanted()
+            }
+            Toast {
+                anchors.horizontalCenter: parent.horizontalCenter
+                anchors.top: parent.top
+                width: Math.min(implicitWidth, Theme.columnIn(root.width))
+                notices: root.app.notices
+            }
+        }
+
+        ColumnLayout {
+            spacing: Theme.gap
+            Layout.maximumWidth: Theme.columnIn(root.width)
+            Layout.bottomMargin: Theme.margin
+            Layout.alignment: Qt.AlignHCenter
+
+            ProblemBanner {
+                notices: root.app.notices
+                Layout.fillWidth: true
+            }
+            ProgressCard {
+                visible: root.app.session.loading
+                title: "Loading " + root.app.session.name
+                detail: root.app.session.progressText
+                share: root.app.session.progress
+                Layout.fillWidth: true
+                onCancelled: root.app.session.cancel()
+            }
+            Composer {
+                id: composer
+                app: root.app
+                Layout.fillWidth: true
+                onAttachmentWanted: root.picker.pickAttachment()
+                onLibraryWanted: root.libraryWanted()
+            }
+        }
+    }
+}

@@ -1,0 +1,8 @@
+import QtQuick
+import Spillway
+
+// A row of the transcript: as wide as the view, with its content in the centre column.
+Item {
+    readonly property real columnWidth: Theme.columnIn(width) - 2 * Theme.gap
+    readonly property real columnX: Math.round((width - columnWidth) / 2)
+}

@@ -1,0 +1,96 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import Spillway
+import Spillway.App
+
+Card {
+    id: root
+
+    required property App app
+    readonly property Conversation conversation: app.conversation
+    readonly property bool hasModel: app.session.ready || app.session.loading
+
+    signal attachmentWanted
+    signal libraryWanted
+
+    function edit() {
+        editor.edit();
+    }
+
+    padding: 6
+    spacing: 0
+    color: Theme.raised
+    radius: Theme.largeRadius
+    border.color: editor.editing ? Theme.strongLine : Theme.line
+
+    Flow {
+        visible: root.conversation.attachments.length > 0
+        spacing: 6
+        Layout.fillWidth: true
+        Layout.margins: 6
+
+        Repeater {
+            model: root.conversation.attachments
+
+            Chip {
+                required property string modelData
+                required property int index
+                text: modelData
+                removable: true
+                onRemoved: root.conversation.detach(index)
+            }
+        }
+    }
+
+    Editor {
+        id: editor
+        objectName: "composer"
+        text: root.conversation.draft
+        submitsOnEnter: true
+        textSize: Theme.readingSize
+        placeholder: root.hasModel ? "Write a message" : "Load a model, then write a message"
+        Layout.fillWidth: true
+        Layout.maximumHeight: 200
+        onTextChanged: root.conversation.draft = text
+        onSubmitted: {
+            if (root.hasModel)
+                root.conversation.send();
+            else
+                root.libraryWanted();
+        }
+    }
+
+    RowLayout {
+        spacing: Theme.gap
+        Layout.margins: 2
+
+        IconButton {
+            glyph: "paperclip"
+            text: "Attach a text file"
+            onClicked: root.attachmentWanted()
+        }
+        Caption {
+            text: root.conversation.contextShare > 0 ? root.conversation.contextText : ""
+            horizontalAlignment: Text.AlignRight
+            Layout.fillWidth: true
+        }
+        Meter {
+            visible: share > 0
+            share: root.conversation.contextShare
+            ink: share > 0.85 ? Theme.disk : Theme.accent
+            Accessible.name: "Context in use"
+            Layout.preferredWidth: 44
+            Layout.rightMargin: Theme.gap
+        }
+        IconButton {
+            readonly property bool stops: root.app.replier.active
+            glyph: stops ? "stop-fill" : "arrow-up"
+            text: stops ? "Stop" : "Send"
+            keys: stops ? "Esc" : "Enter"
+            primary: true
+            enabled: stops || root.conversation.canReply && root.conversation.hasDraft
+            onClicked: stops ? root.app.replier.stop() : root.conversation.send()
+        }
+    }
+}

@@ -1,0 +1,23 @@
+import QtQuick
+import Spillway
+import Spillway.App
+
+ColumnRow {
+    id: root
+
+    required property Conversation conversation
+    required property int index
+    required property bool unfolded
+    required property bool writing
+
+    implicitHeight: Theme.controlHeight + 4
+
+    TextButton {
+        x: root.columnX - horizontalPadding
+        horizontalPadding: Theme.gap
+        flat: true
+        glyph: root.unfolded ? "chevron-down" : "chevron-right"
+        text: root.writing ? "Thinking…" : "Reasoning"
+        onClicked: root.conversation.toggleReasoning(root.index)
+    }
+}

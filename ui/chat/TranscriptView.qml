@@ -1,0 +1,137 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Controls.Basic
+import Qt.labs.qmlmodels
+import Spillway
+import Spillway.App
+
+Item {
+    id: root
+
+    required property App app
+    // The view stays at the end as the reply grows, until the user scrolls away from it.
+    property bool following: true
+
+    function follow() {
+        following = true;
+        catchUp.start();
+    }
+
+    function notePosition() {
+        following = list.contentY + list.height > list.originY + list.contentHeight - 4;
+    }
+
+    function page(direction: int) {
+        wheel.scrollBy(direction * list.height * 0.85);
+    }
+
+    // The list cannot be positioned in the middle of its own layout.
+    Timer {
+        id: catchUp
+        interval: 0
+        onTriggered: {
+            if (root.following && !bar.pressed && !list.moving)
+                list.positionViewAtEnd();
+        }
+    }
+
+    ListView {
+        id: list
+        objectName: "transcript"
+        anchors.fill: parent
+        model: root.app.conversation.rows
+        clip: true
+        currentIndex: -1
+        pixelAligned: true
+        boundsBehavior: Flickable.StopAtBounds
+        Accessible.role: Accessible.List
+        Accessible.name: "Messages"
+        onContentHeightChanged: catchUp.start()
+        onHeightChanged: catchUp.start()
+        onMovementEnded: root.notePosition()
+
+        ScrollBar.vertical: ThinScrollBar {
+            id: bar
+            onPressedChanged: root.notePosition()
+        }
+
+        delegate: DelegateChooser {
+            role: "kind"
+
+            DelegateChoice {
+                roleValue: "user"
+                UserRow {
+                    width: list.width
+                }
+            }
+            DelegateChoice {
+                roleValue: "reasoning"
+                ReasoningRow {
+                    width: list.width
+                    conversation: root.app.conversation
+                }
+            }
+            DelegateChoice {
+                roleValue: "prose"
+                ProseRow {
+                    width: list.width
+                    app: root.app
+                }
+            }
+            DelegateChoice {
+                roleValue: "code"
+                CodeRow {
+                    width: list.width
+                    app: root.app
+                }
+            }
+            DelegateChoice {
+                roleValue: "footer"
+                FooterRow {
+                    width: list.width
+                    app: root.app
+                    onEditWanted: row => {
+                        editor.row = row;
+                        editor.open();
+                    }
+                }
+            }
+        }
+
+        WheelScroll {
+            id: wheel
+            view: list
+            onScrolled: root.notePosition()
+        }
+    }
+
+    TextButton {
+        anchors.horizontalCenter: parent.horizontalCenter
+        anchors.bottom: parent.bottom
+        anchors.bottomMargin: 4
+        visible: !root.following
+        glyph: "arrow-down"
+        text: "Latest"
+        onClicked: root.follow()
+    }
+
+    LazyPopup {
+        id: editor
+        property int row
+        content: EditSheet {
+            conversation: root.app.conversation
+            row: editor.row
+        }
+    }
+
+    Connections {
+        target: root.app.conversation
+
+        function onSwitched() {
+            root.follow();
+        }
+        function onAsked() {
+            root.follow();
+        }
+    }
+}

@@ -1,0 +1,55 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import Spillway
+
+ColumnRow {
+    id: root
+
+    required property string source
+    required property list<string> attachments
+    required property bool first
+    required property bool last
+    readonly property real widest: Math.round(columnWidth * 0.85)
+
+    implicitHeight: bubble.y + bubble.height
+
+    Flow {
+        id: files
+        x: root.columnX
+        y: root.first ? Theme.gap : 0
+        width: root.columnWidth
+        spacing: 6
+        layoutDirection: Qt.RightToLeft
+
+        Repeater {
+            model: root.attachments
+
+            Chip {
+                required property string modelData
+                text: modelData
+            }
+        }
+    }
+
+    JoinedBox {
+        id: bubble
+        x: root.columnX + root.columnWidth - width
+        y: files.y + (files.height > 0 ? files.height + 6 : 0)
+        width: root.first && root.last ? Math.ceil(words.contentWidth) + 28 : root.widest
+        height: root.source ? words.height : 0
+        first: root.first
+        last: root.last
+        ink: Theme.accentWash
+        radius: Theme.largeRadius
+
+        Selectable {
+            id: words
+            x: 14
+            width: root.widest - 28
+            horizontalAlignment: TextEdit.AlignLeft
+            topPadding: root.first ? 10 : 0
+            bottomPadding: root.last ? 10 : 0
+            text: root.source
+        }
+    }
+}

@@ -1,0 +1,60 @@
+import QtQuick
+import QtQuick.Layouts
+import Spillway
+import Spillway.App
+
+// Stands in for the transcript while the chat is empty.
+Item {
+    id: root
+
+    required property App app
+    required property FilePicker picker
+    readonly property bool hasModel: app.session.ready || app.session.loading
+
+    signal libraryWanted
+
+    clip: true
+
+    ColumnLayout {
+        anchors.centerIn: parent
+        width: Math.min(440, Theme.columnIn(root.width))
+        spacing: 10
+
+        Logo {
+            visible: root.height > 340
+            size: 52
+            Layout.alignment: Qt.AlignHCenter
+            Layout.bottomMargin: 6
+        }
+        Heading {
+            text: root.hasModel ? "What shall we work on?" : "Start with a model"
+            font.pixelSize: Theme.titleSize
+            Layout.alignment: Qt.AlignHCenter
+        }
+        Body {
+            text: root.hasModel ? "Chats stay on this computer. Drop in a text or code file to ask about it." : "Drop a GGUF file on this window. It may be larger than your graphics card: what does not fit is streamed."
+            color: Theme.muted
+            wrapMode: Text.Wrap
+            lineHeight: 1.25
+            horizontalAlignment: Text.AlignHCenter
+            Layout.fillWidth: true
+        }
+        RowLayout {
+            visible: !root.hasModel
+            spacing: Theme.gap
+            Layout.alignment: Qt.AlignHCenter
+            Layout.topMargin: Theme.gap
+
+            TextButton {
+                glyph: "folder2-open"
+                text: "Open a file"
+                onClicked: root.picker.pickModel()
+            }
+            TextButton {
+                glyph: "box-seam"
+                text: root.app.library.count > 0 ? `Your models (${root.app.library.count})` : "Get a model"
+                onClicked: root.libraryWanted()
+            }
+        }
+    }
+}

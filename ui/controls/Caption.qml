@@ -1,0 +1,6 @@
+import Spillway
+
+Body {
+    color: Theme.muted
+    font.pixelSize: Theme.smallSize
+}

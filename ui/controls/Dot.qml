@@ -1,0 +1,7 @@
+import QtQuick
+
+Rectangle {
+    implicitWidth: 8
+    implicitHeight: 8
+    radius: 4
+}

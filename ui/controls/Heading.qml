@@ -1,0 +1,7 @@
+import QtQuick
+import Spillway
+
+Body {
+    font.weight: Font.DemiBold
+    Accessible.role: Accessible.Heading
+}

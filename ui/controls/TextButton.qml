@@ -1,0 +1,51 @@
+import QtQuick
+import QtQuick.Templates as T
+import Spillway
+import Spillway.App
+
+T.Button {
+    id: root
+
+    property string glyph
+    property bool primary: false
+    readonly property color ink: primary ? Theme.accentText : highlighted ? Theme.accent : Theme.text
+
+    implicitWidth: implicitContentWidth + leftPadding + rightPadding
+    implicitHeight: Theme.controlHeight
+    horizontalPadding: 12
+    opacity: enabled ? 1 : 0.45
+    hoverEnabled: true
+    focusPolicy: Qt.TabFocus
+
+    contentItem: Row {
+        spacing: Theme.gap
+
+        Icon {
+            anchors.verticalCenter: parent.verticalCenter
+            visible: root.glyph !== ""
+            width: 14
+            height: 14
+            name: root.glyph
+            color: root.ink
+        }
+        Body {
+            anchors.verticalCenter: parent.verticalCenter
+            text: root.text
+            color: root.ink
+            font.weight: Font.Medium
+            Accessible.ignored: true
+        }
+    }
+    background: Rectangle {
+        radius: Theme.radius
+        color: root.primary ? Theme.accent : root.flat ? "transparent" : root.highlighted ? Theme.accentWash : Theme.raised
+        border.color: root.highlighted ? Theme.selection : Theme.line
+        border.width: root.primary || root.flat ? 0 : 1
+
+        Highlight {
+            anchors.fill: parent
+            button: root
+            border.color: root.primary ? Theme.text : Theme.accent
+        }
+    }
+}

@@ -1,0 +1,98 @@
+import QtQuick
+import QtQuick.Layouts
+import Spillway
+import Spillway.App
+
+Rectangle {
+    id: root
+
+    required property App app
+    readonly property ModelSession session: app.session
+
+    color: Theme.side
+
+    Rectangle {
+        width: 1
+        height: root.height
+        color: Theme.line
+    }
+
+    RowLayout {
+        id: header
+        x: Theme.margin
+        width: root.width - 2 * Theme.margin
+        height: Theme.barHeight
+        spacing: Theme.gap
+
+        Heading {
+            text: "Performance"
+        }
+        Caption {
+            text: root.session.device
+            horizontalAlignment: Text.AlignRight
+            Layout.fillWidth: true
+        }
+    }
+
+    Note {
+        x: header.x
+        y: header.height
+        width: header.width
+        glyph: "speedometer2"
+        text: root.session.ready ? "" : "Once a model is loaded, this shows where each layer lives and what limits the speed."
+    }
+
+    ScrollColumn {
+        anchors.fill: parent
+        anchors.topMargin: header.height
+        visible: root.session.ready
+
+        GaugeGrid {
+            monitor: root.app.monitor
+            hasVram: root.session.hasVram
+        }
+        Card {
+            color: Theme.accentWash
+            border.width: 0
+            padding: 10
+            Layout.fillWidth: true
+
+            Note {
+                objectName: "advice"
+                glyph: "lightbulb"
+                ink: Theme.text
+                text: root.app.monitor.advice
+            }
+        }
+        PlacementCard {
+            placement: root.app.placement
+            hasVram: root.session.hasVram
+            Layout.fillWidth: true
+        }
+        Card {
+            spacing: 12
+            Layout.fillWidth: true
+
+            BillView {
+                visible: root.session.hasVram
+                title: "VRAM"
+                bill: root.app.placement.vram
+                ink: Theme.vram
+            }
+            BillView {
+                title: "RAM"
+                bill: root.app.placement.ram
+                ink: Theme.ram
+                itemised: !root.session.hasVram
+            }
+            ContextChoice {
+                session: root.session
+            }
+        }
+        Note {
+            objectName: "whyCpu"
+            text: root.session.whyCpu
+            Layout.margins: 4
+        }
+    }
+}

@@ -1,0 +1,64 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import Spillway
+import Spillway.App
+
+Sheet {
+    id: root
+
+    required property App app
+    readonly property ChatOptions options: app.options
+
+    title: "Chat settings"
+
+    Heading {
+        text: "System prompt"
+    }
+    Card {
+        padding: 1
+        Layout.fillWidth: true
+
+        Editor {
+            objectName: "systemPrompt"
+            text: root.options.systemPrompt
+            placeholder: "How the model should behave in this chat"
+            Layout.fillWidth: true
+            Layout.preferredHeight: 84
+            onTextChanged: root.options.systemPrompt = text
+        }
+    }
+
+    RowLayout {
+        Layout.topMargin: Theme.gap
+
+        Heading {
+            text: "Sampling"
+            Layout.fillWidth: true
+        }
+        TextButton {
+            visible: root.app.session.ready
+            text: "Use as this model's default"
+            flat: true
+            highlighted: true
+            implicitHeight: 26
+            onClicked: root.options.keepForModel()
+        }
+    }
+    Repeater {
+        model: root.options.sampling
+
+        SamplingSlider {
+            options: root.options
+        }
+    }
+
+    Heading {
+        text: "Presets"
+        Layout.topMargin: Theme.gap
+    }
+    Presets {
+        options: root.options
+        Layout.fillWidth: true
+    }
+}

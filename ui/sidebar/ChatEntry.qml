@@ -1,0 +1,131 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
+import QtQuick.Templates as T
+import Spillway
+import Spillway.App
+
+FocusScope {
+    id: root
+
+    required property ChatList chats
+    required property FilePicker picker
+    required property int index
+    required property string title
+    required property string excerpt
+    required property string heading
+    required property bool pinned
+    required property bool current
+    required property bool writing
+
+    signal finished
+
+    function choose() {
+        chats.open(index);
+        finished();
+    }
+
+    function rename() {
+        titleField.text = title;
+        titleField.visible = true;
+        titleField.selectAll();
+        titleField.forceActiveFocus();
+    }
+
+    implicitHeight: button.y + button.height + 1
+    Keys.onReturnPressed: choose()
+    Keys.onDeletePressed: chats.remove(index)
+    Keys.onMenuPressed: menu.open()
+    Keys.onPressed: event => {
+        if (event.key === Qt.Key_F2)
+            root.rename();
+    }
+
+    Caption {
+        x: 20
+        y: 13
+        text: root.heading
+        font.weight: Font.Medium
+    }
+
+    T.ItemDelegate {
+        id: button
+        x: 10
+        y: root.heading ? 34 : 0
+        width: root.width - 20
+        height: root.excerpt ? 50 : Theme.controlHeight
+        leftPadding: 10
+        rightPadding: 3
+        text: root.title
+        visible: !titleField.visible
+        hoverEnabled: true
+        onClicked: root.choose()
+
+        background: Highlight {
+            button: button
+            selected: root.current
+            border.width: root.activeFocus ? 2 : 0
+        }
+        contentItem: RowLayout {
+            ColumnLayout {
+                spacing: 2
+
+                Body {
+                    text: root.title
+                    Layout.fillWidth: true
+                }
+                Caption {
+                    visible: text !== ""
+                    text: root.excerpt
+                    Layout.fillWidth: true
+                }
+            }
+            Dot {
+                visible: root.writing
+                color: Theme.accent
+                Layout.rightMargin: 6
+            }
+            IconButton {
+                visible: button.hovered || root.current || root.activeFocus
+                glyph: "three-dots"
+                text: "Chat actions"
+                small: true
+                onClicked: menu.open()
+            }
+        }
+
+        TapHandler {
+            acceptedButtons: Qt.RightButton
+            onTapped: menu.open()
+        }
+    }
+
+    Field {
+        id: titleField
+        anchors.fill: button
+        visible: false
+        Accessible.name: "Title"
+        onActiveFocusChanged: {
+            visible = activeFocus;
+            focus = activeFocus;
+        }
+        Keys.onReturnPressed: {
+            root.chats.rename(root.index, text);
+            root.finished();
+        }
+        Keys.onEscapePressed: root.finished()
+    }
+
+    LazyPopup {
+        id: menu
+        anchors.top: button.bottom
+        x: 40
+        content: ChatMenu {
+            chats: root.chats
+            picker: root.picker
+            row: root.index
+            pinned: root.pinned
+            onRenameWanted: root.rename()
+        }
+    }
+}

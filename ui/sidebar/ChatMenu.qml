@@ -1,0 +1,45 @@
+import QtQuick
+import Spillway
+import Spillway.App
+
+ActionMenu {
+    id: root
+
+    required property ChatList chats
+    required property FilePicker picker
+    required property int row
+    required property bool pinned
+
+    signal renameWanted
+
+    ActionItem {
+        glyph: "pencil"
+        text: "Rename"
+        onTriggered: {
+            // The menu gives the focus back as it closes.
+            root.close();
+            root.renameWanted();
+        }
+    }
+    ActionItem {
+        glyph: "pin-angle"
+        text: root.pinned ? "Unpin" : "Pin"
+        onTriggered: root.chats.togglePin(root.row)
+    }
+    ActionItem {
+        glyph: "markdown"
+        text: "Export as Markdown"
+        onTriggered: root.picker.pickExport(root.row, "md")
+    }
+    ActionItem {
+        glyph: "filetype-json"
+        text: "Export as JSON"
+        onTriggered: root.picker.pickExport(root.row, "json")
+    }
+    ActionItem {
+        glyph: "trash3"
+        text: "Delete"
+        destructive: true
+        onTriggered: root.chats.remove(root.row)
+    }
+}
