@@ -152,14 +152,19 @@ ChatFormat::Prompt ChatFormat::prompt(std::span<const Message> messages, int max
 
     std::optional<Prompt> longest_fit;
     const auto is_too_long = [&](size_t cut) {
-        // Text that cannot fit by far is not rendered, so that no history outgrows the template.
+        // Text that cannot fit by far is not rendered.
         constexpr size_t most_bytes_per_token = 32;
         const auto kept = turns.subspan(cut);
         if (std::cmp_greater(content_bytes(kept) / most_bytes_per_token, max_tokens)) return true;
-        std::vector<Token> tokens = encode(system, kept);
-        if (std::ssize(tokens) > max_tokens) return true;
-        longest_fit = {std::move(tokens), static_cast<int>(cut)};
-        return false;
+        try {
+            std::vector<Token> tokens = encode(system, kept);
+            if (std::ssize(tokens) > max_tokens) return true;
+            longest_fit = {std::move(tokens), static_cast<int>(cut)};
+            return false;
+        } catch (const Error&) {
+            // More turns than the template's budget allows. Any other fault comes up again below.
+            return true;
+        }
     };
     if (!is_too_long(0) && longest_fit) return *longest_fit;
 

@@ -23,17 +23,13 @@ public:
 
     /// For a new value. Freed bytes are not given back.
     Value spend_on_making(Value value) {
-        if (value.is(Kind::String)) spend_bytes(value.weight());
-        if (value.is(Kind::List) || value.is(Kind::Dict)) {
-            spend_steps(value.length());
-            spend_bytes(value.length() * sizeof(Value));
-        }
+        spend_bytes(value.unshared_bytes());
         return value;
     }
 
 private:
     static constexpr size_t max_steps = 20'000'000;
-    static constexpr size_t max_bytes = 256 << 20;
+    static constexpr size_t max_bytes = 512 << 20;
 
     size_t steps_ = 0;
     size_t bytes_ = 0;

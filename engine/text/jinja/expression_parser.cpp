@@ -241,6 +241,7 @@ Expression ExpressionParser::primary() {
     if (accept("true") || accept("True")) return literal(true);
     if (accept("false") || accept("False")) return literal(false);
     if (accept("none") || accept("None")) return literal(None{});
+    if (sees("loop")) ++loop_mentions_;
     if (peek().type == Word::Name) return node(Node::Variable, expect(Word::Name, "a name"), {});
     if (peek().type == Word::Number) return number();
     if (peek().type != Word::String) return bracketed();

@@ -16,6 +16,8 @@ public:
     bool accept(std::string_view spelling);
     void expect(std::string_view spelling);
     std::string expect(Lexeme::Type type, std::string_view description);
+    /// How often the variable `loop` has been read so far.
+    [[nodiscard]] int loop_mentions() const { return loop_mentions_; }
 
     Expression expression();
     /// Expressions with commas between them make a tuple. In the head of a loop, "if" ends them.
@@ -49,6 +51,7 @@ private:
     std::vector<Lexeme> lexemes_;
     size_t next_ = 0;
     int depth_ = 0;
+    int loop_mentions_ = 0;
 };
 
 }  // namespace spillway::text::jinja

@@ -109,7 +109,9 @@ private:
         statement.is_recursive = input_.accept("recursive");
         end_tag();
         const bool was_in_loop = std::exchange(in_loop_, true);
+        const int earlier_mentions = input_.loop_mentions();
         statement.body = body_until({"endfor", "else"});
+        statement.names_loop = input_.loop_mentions() > earlier_mentions;
         in_loop_ = was_in_loop;
         if (input_.accept("else")) {
             statement.otherwise = body_closed_by("endfor");

@@ -27,11 +27,11 @@ Dict loop_fields(const Items& items, int64_t index, int64_t depth) {
     Dict loop;
     loop.set("index", index + 1);
     loop.set("index0", index);
-    loop.set("revindex", length - index);
-    loop.set("revindex0", length - index - 1);
     loop.set("first", index == 0);
     loop.set("last", index == length - 1);
     loop.set("length", length);
+    loop.set("revindex", length - index);
+    loop.set("revindex0", length - index - 1);
     loop.set("depth", depth + 1);
     loop.set("depth0", depth);
     if (index > 0) loop.set("previtem", items[index - 1]);
@@ -146,7 +146,10 @@ private:
 
     Flow run_loop(const Statement& loop, const Value& sequence, int64_t depth,
                   const ScopePointer& scope, MarkedText& out) {
-        Items items = budget_.spend_on_making(sequence.elements()).items();
+        Items items = sequence.is(Kind::List)
+                          ? sequence.items()
+                          : budget_.spend_on_making(sequence.elements()).items();
+        budget_.spend_steps(items.size());
         if (loop.condition.type != Expression::Type::Literal || !loop.condition.value.truth()) {
             std::erase_if(items, [&](const Value& item) {
                 Scope trial{.parent = scope};
@@ -157,12 +160,13 @@ private:
         if (items.empty()) return run_body(loop.otherwise, inside(scope), out);
 
         for (int64_t index = 0; index < std::ssize(items); ++index) {
-            Dict fields = loop_fields(items, index, depth);
-            if (loop.is_recursive)
-                fields.set(recursion_name, make_recursion(loop, depth + 1, scope));
-            budget_.spend_steps(2 * fields.entries().size());
             const ScopePointer turn = inside(scope);
-            turn->variables["loop"] = std::move(fields);
+            if (loop.names_loop) {
+                Dict fields = loop_fields(items, index, depth);
+                if (loop.is_recursive)
+                    fields.set(recursion_name, make_recursion(loop, depth + 1, scope));
+                turn->variables["loop"] = budget_.spend_on_making(std::move(fields));
+            }
             assign(loop.target, items[index], *turn);
             if (run_body(loop.body, turn, out) == Flow::Break) break;
         }

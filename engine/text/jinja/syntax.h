@@ -60,6 +60,7 @@ struct Statement {
     Body body;
     Body otherwise;
     bool is_recursive = false;
+    bool names_loop = false;  ///< If not, a For need not make the variable `loop`.
 };
 
 }  // namespace spillway::text::jinja

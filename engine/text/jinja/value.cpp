@@ -10,6 +10,8 @@ namespace spillway::text::jinja {
 namespace {
 
 constexpr size_t max_weight = 64 << 20;
+/// Most mappings are small. The names among their first keys are found by a scan, not the index.
+constexpr size_t unindexed_entries = 16;
 
 /// No string starts with 0xff, so other keys cannot be taken for one.
 std::string index_key(const Value& key) {
@@ -47,6 +49,25 @@ void Value::weigh(const Value& part) {
     depth_ = std::max<uint8_t>(depth_, part.depth_ + 1);
     if (weight_ > max_weight) throw Error("a list or a mapping is too large");
     if (depth_ > max_value_depth) throw Error("a value is nested too deeply");
+}
+
+size_t Value::unshared_bytes() const {
+    constexpr size_t overhead = 128;
+    const auto is_alone = []<class Data>(const Data& data) {
+        if constexpr (requires { data.use_count(); }) return data.use_count() == 1;
+        return false;
+    };
+    if (!std::visit(is_alone, data_)) return 0;
+    size_t bytes = overhead;
+    if (is(Kind::String)) bytes += 2 * text().size();
+    if (is(Kind::List)) {
+        for (const Value& item : items()) bytes += sizeof item + item.unshared_bytes();
+    }
+    if (is(Kind::Dict)) {
+        for (const auto& entry : dict().entries())
+            bytes += overhead + entry.second.unshared_bytes();
+    }
+    return bytes;
 }
 
 bool Value::truth() const {
@@ -126,18 +147,32 @@ int64_t Value::length() const {
 }
 
 void Dict::set(const Value& key, Value value) {
-    const auto [slot, is_new] = index_.try_emplace(index_key(key), entries_.size());
-    if (is_new) entries_.emplace_back(key, Value());
-    entries_[slot->second].second = std::move(value);
+    if (const size_t at = position(key); at < entries_.size()) {
+        entries_[at].second = std::move(value);
+        return;
+    }
+    if (!key.is(Kind::String) || entries_.size() >= unindexed_entries) {
+        index_.emplace(index_key(key), entries_.size());
+    }
+    entries_.emplace_back(key, std::move(value));
 }
 
-const Value* Dict::find(const Value& key) const {
-    return find_name(index_key(key));
+size_t Dict::position(const Value& key) const {
+    return key.is(Kind::String) ? position_of_name(key.text().bytes())
+                                : position_of_name(index_key(key));
 }
 
-const Value* Dict::find_name(std::string_view name) const {
+size_t Dict::position_of_name(std::string_view name) const {
+    for (size_t at = 0; at < std::min(entries_.size(), unindexed_entries); ++at) {
+        const Value& key = entries_[at].first;
+        if (key.is(Kind::String) && key.text().bytes() == name) return at;
+    }
     const auto slot = index_.find(name);
-    return slot == index_.end() ? nullptr : &entries_[slot->second].second;
+    return slot == index_.end() ? entries_.size() : slot->second;
+}
+
+const Value* Dict::value_at(size_t at) const {
+    return at < entries_.size() ? &entries_[at].second : nullptr;
 }
 
 Items Dict::pairs() const {

@@ -84,6 +84,8 @@ public:
     /// Roughly the bytes that it would take with nothing shared, which bounds the work of printing
     /// or comparing it.
     [[nodiscard]] size_t weight() const { return weight_; }
+    /// Roughly the memory that nothing but this value holds.
+    [[nodiscard]] size_t unshared_bytes() const;
 
 private:
     void weigh(const Value& part);
@@ -106,13 +108,20 @@ public:
 
     void set(const Value& key, Value value);
     /// Null if there is no such key.
-    [[nodiscard]] const Value* find(const Value& key) const;
-    [[nodiscard]] const Value* find_name(std::string_view name) const;
+    [[nodiscard]] const Value* find(const Value& key) const { return value_at(position(key)); }
+    [[nodiscard]] const Value* find_name(std::string_view name) const {
+        return value_at(position_of_name(name));
+    }
     [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
     /// The entries as (key, value) tuples.
     [[nodiscard]] Items pairs() const;
 
 private:
+    /// Past the end for a key that is absent.
+    [[nodiscard]] size_t position(const Value& key) const;
+    [[nodiscard]] size_t position_of_name(std::string_view name) const;
+    [[nodiscard]] const Value* value_at(size_t at) const;
+
     std::vector<Entry> entries_;
     std::map<std::string, size_t, std::less<>> index_;
 };
