@@ -19,6 +19,7 @@ function(spillway_test name)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(fuzz)
 add_subdirectory(kernels)
 add_subdirectory(engine)
 add_subdirectory(app)

@@ -5,3 +5,9 @@ if(SPILLWAY_CUDA)
     target_include_directories(cuda_kernels_benchmark PRIVATE ${PROJECT_SOURCE_DIR}/tests)
     target_link_libraries(cuda_kernels_benchmark PRIVATE spillway_cuda_device spillway_stream)
 endif()
+
+add_executable(tokenizer_benchmark tokenizer_benchmark.cpp)
+set_target_properties(tokenizer_benchmark PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+target_include_directories(tokenizer_benchmark PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(tokenizer_benchmark PRIVATE spillway_text)

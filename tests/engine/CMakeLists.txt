@@ -1,5 +1,6 @@
 add_subdirectory(gguf)
 add_subdirectory(text)
+add_subdirectory(import)
 add_subdirectory(device)
 add_subdirectory(stream)
 add_subdirectory(model)

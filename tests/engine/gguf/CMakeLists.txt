@@ -1,0 +1,1 @@
+spillway_test(gguf LIBRARIES spillway_properties spillway_test_support)

@@ -1,0 +1,1 @@
+spillway_test(import LIBRARIES spillway_import)
