@@ -1,6 +1,8 @@
 // Unquantised formats. A block is one weight, so a row may have any length.
 #pragma once
 
+#include <bit>
+
 #include "quant/slice.h"
 
 namespace spillway::quant {
@@ -29,6 +31,23 @@ struct F16 {
     static constexpr int block_bytes = 2;
 
     SPILLWAY_PORTABLE static float value(const uint8_t* block) { return load_half(block); }
+};
+
+/// The top half of an F32.
+struct BF16 {
+    static constexpr WeightType type{30};
+    static constexpr const char* name = "BF16";
+    static constexpr int block_weights = 1;
+    static constexpr int block_bytes = 2;
+
+    SPILLWAY_PORTABLE static float value(const uint8_t* block) {
+        const uint32_t bits = uint32_t{load_u16(block)} << 16;
+#ifdef __CUDA_ARCH__
+        return __uint_as_float(bits);
+#else
+        return std::bit_cast<float>(bits);
+#endif
+    }
 };
 
 }  // namespace spillway::quant

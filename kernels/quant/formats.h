@@ -5,9 +5,15 @@
 #include <optional>
 
 #include "quant/floats.h"
+#include "quant/iq4_nl.h"
+#include "quant/iq4_xs.h"
+#include "quant/q2_k.h"
+#include "quant/q3_k.h"
 #include "quant/q4_0.h"
+#include "quant/q4_1.h"
 #include "quant/q4_k.h"
 #include "quant/q5_0.h"
+#include "quant/q5_1.h"
 #include "quant/q5_k.h"
 #include "quant/q6_k.h"
 #include "quant/q8_0.h"
@@ -31,7 +37,8 @@ struct FormatList {
     }
 };
 
-using Formats = FormatList<F32, F16, Q4_0, Q5_0, Q8_0, Q4_K, Q5_K, Q6_K>;
+using Formats = FormatList<F32, F16, BF16, Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q2_K, Q3_K, Q4_K, Q5_K,
+                           Q6_K, IQ4_NL, IQ4_XS>;
 
 template <class Format>
 inline constexpr bool is_quantized = Format::block_weights > 1;

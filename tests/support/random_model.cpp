@@ -1,6 +1,7 @@
 #include "support/random_model.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <random>
@@ -73,16 +74,21 @@ std::vector<float> random_floats(std::mt19937& random, size_t count, float mean,
 void randomize_block(std::mt19937& random, quant::WeightType type, std::span<uint8_t> block,
                      float spread) {
     std::ranges::generate(block, [&] { return static_cast<uint8_t>(random()); });
-    const bool has_min = type == quant::Q4_K::type || type == quant::Q5_K::type;
-    uint8_t* const units = type == quant::Q6_K::type ? &block.back() - 1 : block.data();
+    const auto is = [type]<class... Format>(Format...) { return ((type == Format::type) || ...); };
+    const bool has_min =
+        is(quant::Q4_1(), quant::Q5_1(), quant::Q2_K(), quant::Q4_K(), quant::Q5_K());
+    const size_t unit_bytes = has_min ? 4 : 2;
+    const bool units_last = is(quant::Q2_K(), quant::Q3_K(), quant::Q6_K());
+    const std::span<uint8_t> units = units_last ? block.last(unit_bytes) : block.first(unit_bytes);
     std::vector<float> weights(quant::format_info(type).value().block_weights);
     const auto set_units = [&](float scale, float min) {
         const auto halves = gguf::encode_weights(quant::F16::type, std::array{scale, min});
-        std::copy_n(halves.begin(), has_min ? 4 : 2, units);
+        std::copy_n(halves.begin(), unit_bytes, units.begin());
         quant::dequantize(type, block.data(), weights);
         return std::accumulate(weights.begin(), weights.end(), 0.0F);
     };
-    const float min = has_min ? set_units(1, 0) / std::max(1.0F, -set_units(0, 1)) : 0;
+    const float sum_per_min = has_min ? set_units(0, 1) : 0;
+    const float min = sum_per_min != 0 ? -set_units(1, 0) / sum_per_min : 0;
     set_units(1, min);
     const float squares = std::inner_product(weights.begin(), weights.end(), weights.begin(), 1.0F);
     const float sign = random() % 2 == 0 ? 1 : -1;
@@ -93,6 +99,14 @@ void randomize_block(std::mt19937& random, quant::WeightType type, std::span<uin
 std::vector<uint8_t> random_weights(std::mt19937& random, quant::WeightType type, size_t count,
                                     float spread) {
     const quant::FormatInfo format = quant::format_info(type).value();
+    if (type == quant::BF16::type) {
+        std::vector<uint8_t> top_halves;
+        for (const float value : random_floats(random, count, 0, spread)) {
+            const auto bytes = std::bit_cast<std::array<uint8_t, 4>>(value);
+            top_halves.insert(top_halves.end(), {bytes[2], bytes[3]});
+        }
+        return top_halves;
+    }
     if (format.block_weights == 1) {
         return gguf::encode_weights(type, random_floats(random, count, 0, spread));
     }

@@ -9,7 +9,10 @@ A line has the type's name, its id, the blocks in hex, and the F32 values in hex
 import gguf
 import numpy as np
 
-TYPES = ["F32", "F16", "Q4_0", "Q5_0", "Q8_0", "Q4_K", "Q5_K", "Q6_K"]
+TYPES = [
+    *("F32", "F16", "BF16", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0"),
+    *("Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL", "IQ4_XS"),
+]
 FEWEST_WEIGHTS = 64
 
 

@@ -28,6 +28,8 @@ struct Decoder {
 
     SPILLWAY_INLINE static void decode(const uint8_t* blocks, WeightSpan& span) {
         constexpr int block_slices = Format::block_weights / quant::slice_weights;
+        __m256 scales[2] = {};
+        __m256 offsets[2] = {};
         SPILLWAY_UNROLL
         for (int group = 0; group < span_groups; ++group) {
             __m128i halves[2];
@@ -37,12 +39,14 @@ struct Decoder {
                 const quant::Slice slice = Format::unpack(
                     &blocks[index / block_slices * Format::block_bytes], index % block_slices);
                 halves[half] = load_16_bytes(&slice.quants);
-                span.scales[half][group] = slice.scale;
-                span.offsets[half][group] = slice.min;
+                scales[half][group] = slice.scale;
+                offsets[half][group] = slice.min;
             }
             span.quants[group] = _mm256_sub_epi8(_mm256_set_m128i(halves[1], halves[0]),
                                                  _mm256_set1_epi8(static_cast<char>(Format::zero)));
         }
+        std::memcpy(span.scales, scales, sizeof scales);
+        std::memcpy(span.offsets, offsets, sizeof offsets);
     }
 };
 
@@ -104,6 +108,23 @@ struct SmallBlockDecoder {
     }
 };
 
+/// The same, where the scale is followed by the lowest weight.
+template <class Format, Coding FormatCoding, __m256i (*Quants)(const uint8_t*)>
+struct OffsetBlockDecoder {
+    static constexpr Coding coding = FormatCoding;
+
+    SPILLWAY_INLINE static void decode(const uint8_t* blocks, WeightSpan& span) {
+        SmallBlockDecoder<Format, coding, Quants>::decode(blocks, span);
+        span.offsets[0] = -gather_block_halves(blocks + 2, Format::block_bytes);
+    }
+};
+
+SPILLWAY_INLINE __m256i q4_1_quants(const uint8_t* block) {
+    return split_nibbles(block + 4);
+}
+SPILLWAY_INLINE __m256i q5_1_quants(const uint8_t* block) {
+    return split_nibbles(block + 8) | spread_fifth_bits(block + 4);
+}
 SPILLWAY_INLINE __m256i q4_0_quants(const uint8_t* block) {
     return split_nibbles(block + 2);
 }
@@ -119,7 +140,44 @@ struct Decoder<quant::Q4_0> : SmallBlockDecoder<quant::Q4_0, four_bits, q4_0_qua
 template <>
 struct Decoder<quant::Q5_0> : SmallBlockDecoder<quant::Q5_0, five_bits, q5_0_quants> {};
 template <>
+struct Decoder<quant::Q4_1> : OffsetBlockDecoder<quant::Q4_1, four_bits, q4_1_quants> {};
+template <>
+struct Decoder<quant::Q5_1> : OffsetBlockDecoder<quant::Q5_1, five_bits, q5_1_quants> {};
+template <>
 struct Decoder<quant::Q8_0> : SmallBlockDecoder<quant::Q8_0, signed_bytes, q8_0_quants> {};
+
+SPILLWAY_INLINE __m256i iq4_quants(const uint8_t* nibbles) {
+    const quant::Words levels = quant::iq4_levels();
+    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load_16_bytes(&levels)),
+                               split_nibbles(nibbles));
+}
+SPILLWAY_INLINE __m256i iq4_nl_quants(const uint8_t* block) {
+    return iq4_quants(block + 2);
+}
+
+template <>
+struct Decoder<quant::IQ4_NL> : SmallBlockDecoder<quant::IQ4_NL, signed_bytes, iq4_nl_quants> {};
+
+template <>
+struct Decoder<quant::IQ4_XS> {
+    static constexpr Coding coding = signed_bytes;
+
+    SPILLWAY_INLINE static void decode(const uint8_t* block, WeightSpan& span) {
+        SPILLWAY_UNROLL
+        for (int group = 0; group < span_groups; ++group) {
+            span.quants[group] = iq4_quants(&block[8 + 16 * group]);
+        }
+        const __m256i steps = _mm256_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14);
+        const __m256i high =
+            _mm256_srlv_epi32(_mm256_set1_epi32(quant::load_u16(block + 2) << 4), steps);
+        const __m256i low = _mm256_srlv_epi32(_mm256_broadcastd_epi32(load_16_bytes(block + 4)),
+                                              _mm256_slli_epi32(steps, 1));
+        const __m256i multipliers =
+            (high & _mm256_set1_epi32(0x30)) | (low & _mm256_set1_epi32(15));
+        span.scales[0] = broadcast_half(block) * (_mm256_cvtepi32_ps(multipliers) - 32);
+        span.offsets[0] = _mm256_setzero_ps();
+    }
+};
 
 /// The header and the nibbles that Q4_K and Q5_K share; see quant/k_header.h.
 SPILLWAY_INLINE void decode_k_block(const uint8_t* block, const uint8_t* nibbles,

@@ -31,7 +31,9 @@ SPILLWAY_INLINE __m256 load_weights(const uint8_t* weights) {
     } else if constexpr (std::is_same_v<Format, quant::F16>) {
         return load_halves(weights);
     } else {
-        return load_some_weights<Format>(weights, 8);
+        static_assert(std::is_same_v<Format, quant::BF16>);
+        const __m256i widened = _mm256_cvtepu16_epi32(load_16_bytes(weights));
+        return _mm256_castsi256_ps(_mm256_slli_epi32(widened, 16));
     }
 }
 
