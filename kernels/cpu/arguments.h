@@ -19,14 +19,22 @@ constexpr int count_spans(int columns) {
     return (columns + span_columns - 1) / span_columns;
 }
 
-/// 256 activations of one token as bytes, with a scale for each group of 32.
+/// 256 activations of one token as integers, with a scale for each group of 32.
+template <class Quant>
 struct alignas(32) QuantizedSpan {
-    int8_t quants[span_groups][group_columns];
+    Quant quants[span_groups][group_columns];
     float scales[span_groups];
     /// scale * sum of quants, for each group and for each half of one.
     float sums[span_groups];
     float half_sums[2][span_groups];
 };
+
+using ByteSpan = QuantizedSpan<int8_t>;
+/// A group has its even columns first, then its odd ones.
+using ShortSpan = QuantizedSpan<int16_t>;
+
+/// The form in which a kernel reads activations.
+enum class InputForm { Floats, Bytes, Shorts };
 
 /// One group of columns from 16 rows of weights, laid out so that each row gets a vector lane.
 /// A weight is scale * quant - offset; the second scales and offsets serve formats whose halves of
@@ -37,9 +45,11 @@ struct alignas(64) PanelGroup {
     float offsets[2][panel_rows];
 };
 
+/// Only the forms that the weights call for need be there.
 struct ProductInput {
-    const float* values = nullptr;         ///< [tokens][padded_width(columns)]
-    const QuantizedSpan* spans = nullptr;  ///< [spans][tokens], if the kernels want them.
+    const float* values = nullptr;      ///< [tokens][padded_width(columns)]
+    const ByteSpan* bytes = nullptr;    ///< [spans][tokens]
+    const ShortSpan* shorts = nullptr;  ///< Likewise.
     int tokens = 0;
 };
 

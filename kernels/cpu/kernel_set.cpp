@@ -2,7 +2,6 @@
 
 #include "cpu/reference.h"
 #include "cpu/x86/kernels.h"
-#include "quant/formats.h"
 
 namespace spillway::cpu {
 namespace {
@@ -10,7 +9,7 @@ namespace {
 template <x86::PanelKernel PanelKernel>
 void multiply_any_format(const WeightMatrix& weights, const ProductInput& in,
                          const ProductOutput& out, PanelGroup* panel) {
-    if (quant::is_quantized_type(weights.type)) {
+    if (x86::input_form(weights.type) != InputForm::Floats) {
         x86::multiply_integers(weights, in, out, panel, PanelKernel);
     } else {
         x86::multiply_floats(weights, in, out);
@@ -19,7 +18,8 @@ void multiply_any_format(const WeightMatrix& weights, const ProductInput& in,
 
 template <x86::PanelKernel PanelKernel>
 KernelSet vector_kernels() {
-    return {x86::quantize, multiply_any_format<PanelKernel>, x86::apply_gate, x86::attend};
+    return {x86::input_form, x86::quantize, x86::quantize, multiply_any_format<PanelKernel>,
+            x86::apply_gate, x86::attend};
 }
 
 }  // namespace
@@ -59,7 +59,12 @@ KernelSet kernel_set(InstructionSet set) {
         case InstructionSet::Reference:
             break;
     }
-    return {nullptr, reference::multiply, reference::apply_gate, reference::attend};
+    return {[](quant::WeightType) { return InputForm::Floats; },
+            nullptr,
+            nullptr,
+            reference::multiply,
+            reference::apply_gate,
+            reference::attend};
 }
 
 }  // namespace spillway::cpu

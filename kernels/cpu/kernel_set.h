@@ -8,8 +8,10 @@ namespace spillway::cpu {
 /// The kernels that differ by instruction set. In one set, a token's results are the same bits
 /// whatever other tokens and rows are in the call.
 struct KernelSet {
-    /// Fills one token's spans, which lie `stride` apart. Null if `multiply` reads none.
-    void (*quantize)(std::span<const float> values, QuantizedSpan* spans, size_t stride);
+    InputForm (*input_form)(quant::WeightType type);
+    /// Each fills one token's spans, which lie `stride` apart. Null if no type has that form.
+    void (*quantize_to_bytes)(std::span<const float> values, ByteSpan* spans, size_t stride);
+    void (*quantize_to_shorts)(std::span<const float> values, ShortSpan* spans, size_t stride);
     /// out = in * weights^T. `panel` is scratch for count_spans(columns) * span_groups groups.
     void (*multiply)(const WeightMatrix& weights, const ProductInput& in, const ProductOutput& out,
                      PanelGroup* panel);

@@ -15,7 +15,7 @@ namespace {
 
 DeviceTraits describe_cpu(cpu::InstructionSet set, int threads, bool has_pool) {
     // The kernels' scratch for the widest matrices in use, those of a 70B model.
-    constexpr uint64_t shared_scratch_bytes = 6 << 20;
+    constexpr uint64_t shared_scratch_bytes = 14 << 20;
     constexpr uint64_t thread_scratch_bytes = 1 << 20;
     return {.name = "CPU (" + std::to_string(threads) +
                     (threads == 1 ? " thread, " : " threads, ") + cpu::name_of(set) + ")",

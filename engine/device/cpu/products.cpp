@@ -4,7 +4,6 @@
 #include <array>
 
 #include "device/buffer.h"
-#include "quant/formats.h"
 
 namespace spillway {
 namespace {
@@ -37,19 +36,25 @@ cpu::ProductInput CpuProducts::prepare(Operand in, int first_token,
     const size_t stride = padded_width(in.width);
     const float* values = static_cast<const float*>(in.data) + first_token * stride;
     const int tokens = std::min(slab_tokens, in.tokens - first_token);
-    const bool any_quantized = std::any_of(weights.begin(), weights.end(), [](const auto& matrix) {
-        return quant::is_quantized_type(matrix.type);
-    });
-    if (kernels_.quantize == nullptr || !any_quantized) return {values, nullptr, tokens};
+    const auto wanted = [&](cpu::InputForm form) {
+        return std::ranges::any_of(weights, [&](const WeightMatrix& matrix) {
+            return kernels_.input_form(matrix.type) == form;
+        });
+    };
+    const bool as_bytes = wanted(cpu::InputForm::Bytes);
+    const bool as_shorts = wanted(cpu::InputForm::Shorts);
+    if (!as_bytes && !as_shorts) return {.values = values, .tokens = tokens};
 
     const size_t spans = cpu::count_spans(in.width);
-    grow_to(spans_, spans * tokens);
+    if (as_bytes) grow_to(bytes_, spans * tokens);
+    if (as_shorts) grow_to(shorts_, spans * tokens);
     for (Scratch& scratch : scratch_) grow_to(scratch.panel, spans * cpu::span_groups);
     pool_.run(tokens, [&](int token, int /*thread*/) {
-        kernels_.quantize({values + token * stride, static_cast<size_t>(in.width)}, &spans_[token],
-                          tokens);
+        const std::span row(values + token * stride, static_cast<size_t>(in.width));
+        if (as_bytes) kernels_.quantize_to_bytes(row, &bytes_[token], tokens);
+        if (as_shorts) kernels_.quantize_to_shorts(row, &shorts_[token], tokens);
     });
-    return {values, spans_.data(), tokens};
+    return {values, bytes_.data(), shorts_.data(), tokens};
 }
 
 /// Several tasks for each thread, so that all end together, but none too small to be worth sharing.

@@ -29,7 +29,8 @@ private:
 
     cpu::KernelSet kernels_;
     ThreadPool& pool_;
-    std::vector<cpu::QuantizedSpan> spans_;
+    std::vector<cpu::ByteSpan> bytes_;
+    std::vector<cpu::ShortSpan> shorts_;
     std::vector<Scratch> scratch_;  ///< One for each thread.
 };
 

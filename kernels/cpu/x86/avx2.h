@@ -86,23 +86,38 @@ SPILLWAY_INLINE __m256i widen_pairs(__m256i shorts) {
     return _mm256_madd_epi16(shorts, _mm256_set1_epi16(1));
 }
 
-/// Sums each 128-bit half of four vectors of 16-bit elements, `ShortSums` of which may be added
-/// without overflow.
+/// The even bytes, and the odd ones, as signed 16-bit elements.
+SPILLWAY_INLINE __m256i even_bytes(__m256i bytes) {
+    return _mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8);
+}
+SPILLWAY_INLINE __m256i odd_bytes(__m256i bytes) {
+    return _mm256_srai_epi16(bytes, 8);
+}
+
+/// Sums each 128-bit half of four vectors of 32-bit elements.
+SPILLWAY_INLINE __m256i sum_four_ints(const __m256i* ints) {
+    return _mm256_hadd_epi32(_mm256_hadd_epi32(ints[0], ints[1]),
+                             _mm256_hadd_epi32(ints[2], ints[3]));
+}
+
+/// The same for 16-bit elements, `ShortSums` of which may be added without overflow.
 template <int ShortSums>
-SPILLWAY_INLINE __m256i sum_four(const __m256i* shorts) {
-    if constexpr (ShortSums == 1) {
-        return _mm256_hadd_epi32(_mm256_hadd_epi32(widen_pairs(shorts[0]), widen_pairs(shorts[1])),
-                                 _mm256_hadd_epi32(widen_pairs(shorts[2]), widen_pairs(shorts[3])));
-    }
+SPILLWAY_INLINE __m256i sum_four_shorts(const __m256i* shorts) {
+    static_assert(ShortSums >= 2);
     const __m256i first = _mm256_hadd_epi16(shorts[0], shorts[1]);
     const __m256i second = _mm256_hadd_epi16(shorts[2], shorts[3]);
     if constexpr (ShortSums == 2) return _mm256_hadd_epi32(widen_pairs(first), widen_pairs(second));
     return widen_pairs(_mm256_hadd_epi16(first, second));
 }
 
+SPILLWAY_INLINE HalfSums sum_int_groups(const __m256i (&ints)[8]) {
+    return gather_halves(sum_four_ints(ints), sum_four_ints(ints + 4));
+}
+
 template <int ShortSums>
-SPILLWAY_INLINE HalfSums sum_groups(const __m256i (&shorts)[8]) {
-    return gather_halves(sum_four<ShortSums>(shorts), sum_four<ShortSums>(shorts + 4));
+SPILLWAY_INLINE HalfSums sum_short_groups(const __m256i (&shorts)[8]) {
+    return gather_halves(sum_four_shorts<ShortSums>(shorts),
+                         sum_four_shorts<ShortSums>(shorts + 4));
 }
 
 }  // namespace spillway::cpu::x86

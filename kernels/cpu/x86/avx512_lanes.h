@@ -19,15 +19,16 @@ struct Avx512Lanes {
     static void store(float* to, Floats lanes) { _mm512_store_ps(to, lanes); }
     static Ints load_bytes(const uint8_t* from) { return _mm512_load_si512(from); }
 
-    static Ints broadcast_bytes(const int8_t* from) {
+    static Ints broadcast_bytes(const void* from) {
         int32_t four = 0;
         std::memcpy(&four, from, sizeof four);
         return _mm512_set1_epi32(four);
     }
 
-    static void move_signs(Ints& weights, Ints& inputs) {
-        inputs = _mm512_mask_sub_epi8(inputs, _mm512_movepi8_mask(weights), Ints{}, inputs);
-        weights = _mm512_abs_epi8(weights);
+    static Ints even_bytes(Ints bytes) { return odd_bytes(_mm512_slli_epi16(bytes, 8)); }
+    static Ints odd_bytes(Ints bytes) { return _mm512_srai_epi16(bytes, 8); }
+    static Ints add_short_dot(Ints total, Ints weights, Ints inputs) {
+        return _mm512_add_epi32(total, _mm512_madd_epi16(weights, inputs));
     }
 
     static Ints multiply_pairs(Ints weights, Ints inputs) {

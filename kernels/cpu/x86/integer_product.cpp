@@ -44,18 +44,33 @@ private:
 };
 
 template <Coding SpanCoding>
-SPILLWAY_INLINE __m256 add_span(const WeightSpan& weights, const QuantizedSpan& in, __m256 sums) {
+SPILLWAY_INLINE HalfSums dot_groups(const WeightSpan& weights, const ByteSpan& in) {
+    __m256i products[span_groups];
+    SPILLWAY_UNROLL
+    for (int group = 0; group < span_groups; ++group) {
+        products[group] =
+            _mm256_maddubs_epi16(weights.quants[group], load_32_bytes(in.quants[group]));
+    }
+    return sum_short_groups<SpanCoding.short_sums()>(products);
+}
+
+template <Coding>
+SPILLWAY_INLINE HalfSums dot_groups(const WeightSpan& weights, const ShortSpan& in) {
     __m256i products[span_groups];
     SPILLWAY_UNROLL
     for (int group = 0; group < span_groups; ++group) {
         const __m256i quants = weights.quants[group];
-        const __m256i inputs = load_32_bytes(in.quants[group]);
-        products[group] =
-            SpanCoding.is_signed()
-                ? _mm256_maddubs_epi16(_mm256_abs_epi8(quants), _mm256_sign_epi8(inputs, quants))
-                : _mm256_maddubs_epi16(quants, inputs);
+        const int16_t* inputs = in.quants[group];
+        products[group] = _mm256_add_epi32(
+            _mm256_madd_epi16(even_bytes(quants), load_32_bytes(inputs)),
+            _mm256_madd_epi16(odd_bytes(quants), load_32_bytes(inputs + group_columns / 2)));
     }
-    HalfSums dots = sum_groups<SpanCoding.short_sums()>(products);
+    return sum_int_groups(products);
+}
+
+template <Coding SpanCoding, class InputSpan>
+SPILLWAY_INLINE __m256 add_span(const WeightSpan& weights, const InputSpan& in, __m256 sums) {
+    HalfSums dots = dot_groups<SpanCoding>(weights, in);
     if (!SpanCoding.halves) dots.half[0] = _mm256_add_epi32(dots.half[0], dots.half[1]);
 
     constexpr int parts = SpanCoding.parts();
@@ -73,6 +88,8 @@ template <class Format>
 void multiply_rows(const WeightMatrix& weights, const ProductInput& in, const ProductOutput& out) {
     SpanReader<Format> reader(weights.columns);
     const int spans = count_spans(weights.columns);
+    constexpr Coding coding = Decoder<Format>::coding;
+    const auto* inputs = spans_for<coding>(in);
     for (int row = 0; row < weights.rows; ++row) {
         const uint8_t* start = weights.data + row * weights.row_bytes;
         for (int token = 0; token < in.tokens; ++token) {
@@ -81,8 +98,7 @@ void multiply_rows(const WeightMatrix& weights, const ProductInput& in, const Pr
                 prefetch_span<Format>(start + span * span_bytes<Format> + prefetch_distance_bytes);
                 WeightSpan decoded;
                 Decoder<Format>::decode(reader.blocks(start, span), decoded);
-                sums = add_span<Decoder<Format>::coding>(decoded,
-                                                         in.spans[span * in.tokens + token], sums);
+                sums = add_span<coding>(decoded, inputs[span * in.tokens + token], sums);
             }
             out.put(token, row, sum_lanes(sums));
         }
@@ -140,6 +156,16 @@ void pack_panel(const WeightMatrix& weights, int first_row, PanelGroup* panel) {
 }  // namespace
 }  // namespace spillway::cpu::x86
 SPILLWAY_END_TARGET
+
+spillway::cpu::InputForm spillway::cpu::x86::input_form(quant::WeightType type) {
+    InputForm form = InputForm::Floats;
+    quant::Formats::with(type, [&]<class Format>(Format) {
+        if constexpr (quant::is_quantized<Format>) {
+            form = Decoder<Format>::coding.is_signed() ? InputForm::Shorts : InputForm::Bytes;
+        }
+    });
+    return form;
+}
 
 void spillway::cpu::x86::multiply_integers(const WeightMatrix& weights, const ProductInput& in,
                                            const ProductOutput& out, PanelGroup* scratch,

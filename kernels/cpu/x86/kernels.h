@@ -15,6 +15,10 @@
 namespace spillway::cpu::x86 {
 
 /// What the integer kernels must know of a format's unpacked quants.
+///
+/// Unsigned quants multiply 8-bit activations. Signed ones multiply 16-bit activations: the byte
+/// instructions would be no faster for them, and the rounding to 8 bits would cost more accuracy
+/// than Q8_0 itself does.
 struct Coding {
     int bits = 8;  ///< 8 means signed; fewer, unsigned.
     bool halves = false;
@@ -22,8 +26,8 @@ struct Coding {
     constexpr bool operator==(const Coding&) const = default;
     [[nodiscard]] constexpr bool is_signed() const { return bits == 8; }
     [[nodiscard]] constexpr int parts() const { return halves ? 2 : 1; }
-    /// How many sums of two products fit in 16 bits.
-    [[nodiscard]] constexpr int short_sums() const { return is_signed() ? 1 : 128 >> bits; }
+    /// How many sums of two unsigned products fit in 16 bits.
+    [[nodiscard]] constexpr int short_sums() const { return 128 >> bits; }
 };
 
 inline constexpr Coding four_bits{4, false};
@@ -31,6 +35,15 @@ inline constexpr Coding five_bits{5, false};
 inline constexpr Coding six_bit_halves{6, true};
 inline constexpr Coding signed_bytes{8, false};
 inline constexpr Coding signed_halves{8, true};
+
+template <Coding WeightCoding>
+auto* spans_for(const ProductInput& in) {
+    if constexpr (WeightCoding.is_signed()) {
+        return in.shorts;
+    } else {
+        return in.bytes;
+    }
+}
 
 struct Panel {
     const PanelGroup* groups = nullptr;
@@ -49,7 +62,9 @@ void multiply_integers(const WeightMatrix& weights, const ProductInput& in,
                        const ProductOutput& out, PanelGroup* scratch, PanelKernel multiply_panel);
 void multiply_floats(const WeightMatrix& weights, const ProductInput& in, const ProductOutput& out);
 
-void quantize(std::span<const float> values, QuantizedSpan* spans, size_t stride);
+InputForm input_form(quant::WeightType type);
+void quantize(std::span<const float> values, ByteSpan* spans, size_t stride);
+void quantize(std::span<const float> values, ShortSpan* spans, size_t stride);
 void apply_gate(std::span<float> gate, const float* up);
 void attend(const HeadAttention& head, float* scratch, float* out);
 

@@ -14,7 +14,8 @@ struct Avx2Lanes {
     using Floats = __m256;
     using Ints = __m256i;
     static constexpr int count = 8;
-    /// Whether one instruction, `add_dot`, does the work of `multiply_pairs` and `add_widened`.
+    /// Whether one instruction, `add_byte_dot`, does the work of `multiply_pairs` and
+    /// `add_widened`.
     static constexpr bool has_dot = false;
 
     static Floats load(const float* from) { return _mm256_load_ps(from); }
@@ -22,16 +23,16 @@ struct Avx2Lanes {
     static Ints load_bytes(const uint8_t* from) { return load_32_bytes(from); }
 
     /// The same four bytes in every lane.
-    static Ints broadcast_bytes(const int8_t* from) {
+    static Ints broadcast_bytes(const void* from) {
         int32_t four = 0;
         std::memcpy(&four, from, sizeof four);
         return _mm256_set1_epi32(four);
     }
 
-    /// Makes signed weights unsigned, and leaves their products with the inputs the same.
-    static void move_signs(Ints& weights, Ints& inputs) {
-        inputs = _mm256_sign_epi8(inputs, weights);
-        weights = _mm256_abs_epi8(weights);
+    static Ints even_bytes(Ints bytes) { return x86::even_bytes(bytes); }
+    static Ints odd_bytes(Ints bytes) { return x86::odd_bytes(bytes); }
+    static Ints add_short_dot(Ints total, Ints weights, Ints inputs) {
+        return _mm256_add_epi32(total, _mm256_madd_epi16(weights, inputs));
     }
 
     static Ints multiply_pairs(Ints weights, Ints inputs) {

@@ -12,7 +12,10 @@ namespace {
 struct VnniLanes : Avx512Lanes {
     static constexpr bool has_dot = true;
 
-    static Ints add_dot(Ints total, Ints weights, Ints inputs) {
+    static Ints add_short_dot(Ints total, Ints weights, Ints inputs) {
+        return _mm512_dpwssd_epi32(total, weights, inputs);
+    }
+    static Ints add_byte_dot(Ints total, Ints weights, Ints inputs) {
         return _mm512_dpbusd_epi32(total, weights, inputs);
     }
 };

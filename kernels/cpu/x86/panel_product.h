@@ -13,33 +13,49 @@ namespace spillway::cpu::x86 {
 /// As many as keep the running sums and a span of activations in the first-level cache.
 inline constexpr int panel_tile_tokens = 16;
 
-/// For each lane, the dot product of `Steps` runs of four weights with as many inputs.
+/// For each lane, the dot product of runs [first, first + Steps) of four weights with their inputs.
 template <class Lanes, Coding PanelCoding, int Steps>
 SPILLWAY_INLINE typename Lanes::Ints dot_lanes(const typename Lanes::Ints* quants,
-                                               const int8_t* inputs) {
+                                               const int8_t* inputs, int first) {
     using Ints = typename Lanes::Ints;
-    constexpr int run = Lanes::has_dot ? 1 : std::min(Steps, PanelCoding.short_sums());
+    constexpr int run = std::min(Steps, PanelCoding.short_sums());
     Ints total{};
     Ints shorts{};
     SPILLWAY_UNROLL
-    for (int step = 0; step < Steps; ++step) {
-        Ints weights = quants[step];
-        Ints four = Lanes::broadcast_bytes(&inputs[4 * step]);
-        if constexpr (PanelCoding.is_signed()) Lanes::move_signs(weights, four);
+    for (int i = 0; i < Steps; ++i) {
+        const int step = first + i;
+        const Ints four = Lanes::broadcast_bytes(&inputs[4 * step]);
         if constexpr (Lanes::has_dot) {
-            total = Lanes::add_dot(total, weights, four);
+            total = Lanes::add_byte_dot(total, quants[step], four);
         } else {
-            const Ints products = Lanes::multiply_pairs(weights, four);
-            shorts = step % run == 0 ? products : Lanes::add_shorts(shorts, products);
-            if (step % run == run - 1) total = Lanes::add_widened(total, shorts);
+            const Ints products = Lanes::multiply_pairs(quants[step], four);
+            shorts = i % run == 0 ? products : Lanes::add_shorts(shorts, products);
+            if (i % run == run - 1) total = Lanes::add_widened(total, shorts);
         }
     }
     return total;
 }
 
+template <class Lanes, Coding, int Steps>
+SPILLWAY_INLINE typename Lanes::Ints dot_lanes(const typename Lanes::Ints* quants,
+                                               const int16_t* inputs, int first) {
+    typename Lanes::Ints total{};
+    SPILLWAY_UNROLL
+    for (int i = 0; i < Steps; ++i) {
+        const int step = first + i;
+        const int16_t* even = &inputs[2 * step];
+        const int16_t* odd = even + group_columns / 2;
+        total = Lanes::add_short_dot(total, Lanes::even_bytes(quants[step]),
+                                     Lanes::broadcast_bytes(even));
+        total = Lanes::add_short_dot(total, Lanes::odd_bytes(quants[step]),
+                                     Lanes::broadcast_bytes(odd));
+    }
+    return total;
+}
+
 /// Adds one group's share to the running sums of some tokens, for `Lanes::count` rows.
-template <class Lanes, Coding PanelCoding>
-SPILLWAY_INLINE void add_group(const PanelGroup& weights, int first_lane, const QuantizedSpan* in,
+template <class Lanes, Coding PanelCoding, class InputSpan>
+SPILLWAY_INLINE void add_group(const PanelGroup& weights, int first_lane, const InputSpan* in,
                                int group, int tokens, float (*sums)[panel_rows]) {
     constexpr int steps = group_columns / 4;
     constexpr int parts = PanelCoding.parts();
@@ -48,12 +64,12 @@ SPILLWAY_INLINE void add_group(const PanelGroup& weights, int first_lane, const 
     for (int i = 0; i < steps; ++i) quants[i] = Lanes::load_bytes(weights.quants[i][first_lane]);
 
     for (int token = 0; token < tokens; ++token) {
-        const QuantizedSpan& span = in[token];
+        const InputSpan& span = in[token];
         auto sum = Lanes::load(sums[token] + first_lane);
         SPILLWAY_UNROLL
         for (int part = 0; part < parts; ++part) {
             const auto dots = dot_lanes<Lanes, PanelCoding, steps / parts>(
-                &quants[part * steps / parts], &span.quants[group][part * group_columns / parts]);
+                quants, span.quants[group], part * steps / parts);
             const auto scales = Lanes::load(weights.scales[part] + first_lane) * span.scales[group];
             const float input_sum = (PanelCoding.halves ? span.half_sums[part] : span.sums)[group];
             sum = Lanes::add_product(sum, scales, dots);
@@ -70,7 +86,8 @@ void multiply_panel_tile(const Panel& panel, const ProductInput& in, int first_t
     const int tokens = std::min(panel_tile_tokens, in.tokens - first_token);
     alignas(64) float sums[span_groups][panel_tile_tokens][panel_rows] = {};
     for (int group = 0; group < panel.group_count; ++group) {
-        const QuantizedSpan* spans = &in.spans[group / span_groups * in.tokens + first_token];
+        const auto* spans =
+            &spans_for<PanelCoding>(in)[group / span_groups * in.tokens + first_token];
         const int place = group % span_groups;
         for (int lane = 0; lane < panel_rows; lane += Lanes::count) {
             add_group<Lanes, PanelCoding>(panel.groups[group], lane, spans, place, tokens,

@@ -224,13 +224,15 @@ private Q_SLOTS:
 
     void products_are_within_the_rounding_of_activations() {
         for (const auto& [format, weights] : cases_) {
-            // A byte's step is about 2.5 / 127 for normal values, and its error 0.29 of a step.
+            // For normal values a step is about 2.5 / the largest quant, and errs by 0.29 of that.
+            const quant::WeightType type = weights.view().type;
             const bool rounds =
-                set_ != InstructionSet::Reference && quant::is_quantized_type(weights.view().type);
+                set_ != InstructionSet::Reference && quant::format_info(type)->block_weights > 1;
+            const double step = 2.5 / (type == quant::Q8_0::type ? 32767 : 127);
             for (const int tokens : {1, 19}) {
                 Inputs in(tokens, weights.view().columns, random_);
                 const double error = product_error(*device_, in, weights.view());
-                QVERIFY2(error < (rounds ? 5 * 0.0057 : 1e-5), format);
+                QVERIFY2(error < (rounds ? 5 * 0.29 * step : 1e-5), format);
             }
         }
     }
