@@ -4,22 +4,33 @@
 
 #include "spillway/error.h"
 #include "text/encoder.h"
+#include "text/merge_table.h"
 #include "text/pair_merger.h"
 #include "text/utf8.h"
 
 namespace spillway::text {
 namespace {
 
-/// Joins the neighbours that make the piece with the highest score. What is in no piece falls back
-/// to byte tokens.
+std::vector<double> read_scores(const gguf::Metadata& metadata, int tokens) {
+    std::vector<double> scores = metadata.numbers("tokenizer.ggml.scores");
+    if (scores.empty()) scores.resize(tokens);
+    const auto is_nan = [](double score) { return std::isnan(score); };
+    if (std::ssize(scores) != tokens || std::ranges::any_of(scores, is_nan)) {
+        throw Error("The model lacks a score for some of its tokens. Download it again.");
+    }
+    return scores;
+}
+
+/// Starts from characters, and joins the neighbours that make the piece with the highest score, or
+/// for Gemma 4 those that come first in a list of merges. What is in no piece becomes byte tokens.
 class SentencePieceEncoder final : public Encoder {
 public:
     SentencePieceEncoder(const gguf::Metadata& metadata, const Vocabulary& vocabulary)
-        : vocabulary_(vocabulary), scores_(metadata.numbers("tokenizer.ggml.scores")) {
-        if (scores_.empty()) scores_.resize(vocabulary.size());
-        const auto is_nan = [](double score) { return std::isnan(score); };
-        if (std::ssize(scores_) != vocabulary.size() || std::ranges::any_of(scores_, is_nan)) {
-            throw Error("The model lacks a score for some of its tokens. Download it again.");
+        : vocabulary_(vocabulary) {
+        if (metadata.string("tokenizer.ggml.model") == "gemma4") {
+            merges_.emplace(metadata, vocabulary, Spelling::SentencePiece);
+        } else {
+            scores_ = read_scores(metadata, vocabulary.size());
         }
         byte_tokens_.fill(vocabulary.special(metadata, "unknown").value_or(0));
         for (Token token = 0; token < vocabulary.size(); ++token) {
@@ -38,7 +49,8 @@ public:
         size_t word_start = 0;
         for (size_t at = 0; at < all.size();) {
             const size_t bytes = utf8::first(all.substr(at)).bytes;
-            merger.add(PairMerger::no_token, bytes);
+            merger.add(vocabulary_.find(all.substr(at, bytes)).value_or(PairMerger::no_token),
+                       bytes);
             at += bytes;
             if (at < all.size() && joinable_[pair_at(all, at)]) continue;
             finish_word(merger, all.substr(word_start, at - word_start), tokens);
@@ -46,7 +58,9 @@ public:
         }
     }
 
-    [[nodiscard]] Habits habits() const override { return {.adds_bos = true, .adds_space = true}; }
+    [[nodiscard]] Habits habits() const override {
+        return {.adds_bos = true, .adds_space = !merges_};
+    }
 
 private:
     using Symbol = PairMerger::Symbol;
@@ -56,25 +70,27 @@ private:
     }
 
     void finish_word(PairMerger& merger, std::string_view word, std::vector<Token>& tokens) const {
+        // For Gemma 4, a run of line ends that is a token needs no merges.
+        const auto is_line_ends = [&] { return word.find_first_not_of('\n') == std::string::npos; };
+        const auto whole = merges_ && is_line_ends() ? vocabulary_.find(word) : std::nullopt;
         const auto join = [&](const Symbol& left, const Symbol& right) -> std::optional<Join> {
+            if (whole) return Join{0, *whole};
+            if (merges_) return merges_->find(left.token, right.token);
             const auto token = vocabulary_.find(word.substr(left.at, left.bytes + right.bytes));
             if (!token) return std::nullopt;
             return Join{static_cast<float>(-scores_[*token]), *token};
         };
         merger.finish_word(join, [&](const Symbol& symbol) {
-            const std::string_view text = word.substr(symbol.at, symbol.bytes);
-            if (symbol.token != PairMerger::no_token) {
-                tokens.push_back(symbol.token);
-            } else if (const auto token = vocabulary_.find(text)) {
-                tokens.push_back(*token);
-            } else {
-                for (const unsigned char byte : text) tokens.push_back(byte_tokens_[byte]);
+            if (symbol.token != PairMerger::no_token) return tokens.push_back(symbol.token);
+            for (const unsigned char byte : word.substr(symbol.at, symbol.bytes)) {
+                tokens.push_back(byte_tokens_[byte]);
             }
         });
     }
 
     const Vocabulary& vocabulary_;
     std::vector<double> scores_;
+    std::optional<MergeTable> merges_;  ///< In place of the scores.
     std::array<Token, 256> byte_tokens_{};
     /// The pairs of bytes that some piece has side by side. Between any other two, text can be cut
     /// into words without changing the result.

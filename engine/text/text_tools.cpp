@@ -41,8 +41,10 @@ jinja::Value parse_messages(std::string_view messages_json) {
         const std::string cause = error.what();  // After an id in brackets.
         throw Error("The messages are not valid JSON: " + cause.substr(cause.find(' ') + 1) + ".");
     }
-    const auto has_role = [](const OrderedJson& message) { return message.contains("role"); };
-    if (!json.is_array() || !std::all_of(json.begin(), json.end(), has_role)) {
+    const auto is_message = [](const OrderedJson& item) {
+        return item.contains("role") && (item.contains("content") || item.contains("tool_calls"));
+    };
+    if (!json.is_array() || !std::all_of(json.begin(), json.end(), is_message)) {
         throw Error(
             R"(The messages must be a JSON array like [{"role": "user", "content": "Hi"}].)");
     }

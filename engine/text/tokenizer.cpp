@@ -12,11 +12,11 @@ constexpr size_t max_text_bytes = 1 << 30;  // Offsets within a word have 32 bit
 
 Spelling spelling_of(const gguf::Metadata& metadata) {
     const auto model = metadata.string("tokenizer.ggml.model");
-    if (model == "llama") return Spelling::SentencePiece;
+    if (model == "llama" || model == "gemma4") return Spelling::SentencePiece;
     if (model == "gpt2") return Spelling::ByteLevel;
     if (!model) throw Error("The model has no tokenizer (tokenizer.ggml.model).");
     throw Error("The model's tokenizer is of the kind \"" + gguf::printable(*model) +
-                "\". Spillway has SentencePiece (llama) and byte-level BPE (gpt2).");
+                "\". Spillway has SentencePiece (llama, gemma4) and byte-level BPE (gpt2).");
 }
 
 /// Files often name only one of the tokens with which a model ends its turn.
@@ -44,18 +44,18 @@ Tokenizer::Tokenizer(const gguf::Metadata& metadata)
       matcher_(*vocabulary_),
       bos_(vocabulary_->special(metadata, "bos")),
       eos_(vocabulary_->special(metadata, "eos")),
-      turn_ends_(find_turn_ends(metadata, *vocabulary_)),
-      controls_take_spaces_(metadata.string("general.architecture") == "phi3") {
+      turn_ends_(find_turn_ends(metadata, *vocabulary_)) {
     if (spelling_of(metadata) == Spelling::SentencePiece) {
         encoder_ = make_sentence_piece_encoder(metadata, *vocabulary_);
         habits_ = encoder_->habits();
-        habits_.adds_space = metadata.boolean("tokenizer.ggml.add_space_prefix").value_or(true);
+        habits_.adds_space =
+            metadata.boolean("tokenizer.ggml.add_space_prefix").value_or(habits_.adds_space);
+        controls_take_spaces_ = metadata.string("general.architecture") == "phi3";
         if (!bos_) bos_ = vocabulary_->find_control("<s>");
         if (!eos_) eos_ = vocabulary_->find_control("</s>");
     } else {
         encoder_ = make_byte_pair_encoder(metadata, *vocabulary_, warnings_);
         habits_ = encoder_->habits();
-        controls_take_spaces_ = false;
     }
     habits_.adds_bos =
         bos_ && metadata.boolean("tokenizer.ggml.add_bos_token").value_or(habits_.adds_bos);

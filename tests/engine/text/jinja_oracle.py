@@ -29,8 +29,16 @@ def raise_exception(message: str) -> NoReturn:
     raise TemplateError(message)
 
 
-def to_json(value: Any, ensure_ascii: bool = False, indent: Any = None, **style: Any) -> str:
-    return json.dumps(value, ensure_ascii=ensure_ascii, indent=indent, **style)
+def to_json(
+    value: object,
+    ensure_ascii: bool = False,
+    indent: int | None = None,
+    separators: tuple[str, str] | None = None,
+    sort_keys: bool = False,
+) -> str:
+    return json.dumps(
+        value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
+    )
 
 
 def render(source: str, messages: list[Any]) -> str | None:

@@ -162,6 +162,22 @@ private slots:
         QCOMPARE(Tokenizer(metadata).encode("a"), Tokens{261});
     }
 
+    void gemma_4_merges_by_list_and_takes_line_ends_whole() {
+        gguf::Metadata metadata = small_vocabulary(
+            false, {"bc", "ab", "a", "b", "c", "\n", "\n\n\n"}, {"<bos>", "<eos>"});
+        metadata.set("tokenizer.ggml.model", "gemma4"s);
+        metadata.set("tokenizer.ggml.merges", std::vector<std::string>{"a b", "b c"});
+        QCOMPARE(Tokenizer(metadata).encode("abc\n\n\n!\n\n"),
+                 (Tokens{257, 260, 262, '!', 261, 261}));
+    }
+
+    void phi_3_markers_take_the_white_space_after_them() {
+        gguf::Metadata metadata = small_vocabulary(false, {}, {"<s>", "</s>", "<|user|>"});
+        metadata.set("general.architecture", "phi3"s);
+        QCOMPARE(Tokenizer(metadata).encode_prompt(text::MarkedText("<|user|>\nx")),
+                 (Tokens{258, ' ', 'x'}));
+    }
+
     void control_tokens_stay_text_but_added_ones_do_not() {
         gguf::Metadata metadata = small_vocabulary(false, {"<think>", "<|user|>"}, {"<s>", "</s>"});
         std::vector<int64_t> types(260, 1);
