@@ -16,4 +16,4 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${resources}/icon
 list(TRANSFORM icons REPLACE "(.+)" "${BOOTSTRAP_ICONS}/\\1.svg")
 qt_add_resources(spillway_ui bootstrap_icons PREFIX /icons BASE ${BOOTSTRAP_ICONS} FILES ${icons})
 qt_add_resources(spillway_ui resources PREFIX / BASE ${resources}
-    FILES ${resources}/icons/spillway.svg)
+    FILES ${resources}/catalogue.json ${resources}/icons/spillway.svg)

@@ -37,6 +37,20 @@ ApplicationWindow {
     font.family: Theme.family
     font.pixelSize: Theme.baseSize
 
+    // For Qt's own file dialog, which stands in where the desktop has none.
+    palette.window: Theme.canvas
+    palette.windowText: Theme.text
+    palette.base: Theme.raised
+    palette.text: Theme.text
+    palette.button: Theme.well
+    palette.buttonText: Theme.text
+    palette.light: Theme.well
+    palette.midlight: Theme.line
+    palette.mid: Theme.strongLine
+    palette.dark: Theme.muted
+    palette.highlight: Theme.selection
+    palette.highlightedText: Theme.text
+
     Binding {
         target: Theme
         property: "dark"

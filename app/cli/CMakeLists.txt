@@ -5,6 +5,7 @@ find_package(spdlog REQUIRED)
 add_executable(spillway-cli
     arguments.cpp commands.cpp conversation.cpp files.cpp json_reports.cpp main.cpp session.cpp
     terminal.cpp text_reports.cpp)
+target_include_directories(spillway-cli PRIVATE ..)
 target_compile_definitions(spillway-cli PRIVATE SPILLWAY_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and the parser of arguments takes twice as long to compile at -O2.
 target_compile_options(spillway-cli PRIVATE -O1)

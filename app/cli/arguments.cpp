@@ -4,25 +4,17 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include <charconv>
 #include <limits>
 #include <sstream>
 
 #include "commands.h"
+#include "option_values.h"
 
 namespace spillway::cli {
 namespace {
 
 /// Turns an option's text into its value. Throws CLI::ValidationError saying what it wants.
 using Reader = std::function<void(const std::string&)>;
-
-template <class Number>
-std::optional<Number> parse_number(std::string_view text) {
-    Number number{};
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    if (error != std::errc() || end != text.end()) return std::nullopt;
-    return number;
-}
 
 [[noreturn]] void reject(const std::string& text, const std::string& wanted) {
     throw CLI::ValidationError("needs " + wanted + ", not '" + text + "'");
@@ -50,17 +42,8 @@ Reader text(Target& target) {
 
 Reader byte_size(std::optional<uint64_t>& target) {
     return [&target](const std::string& size) {
-        std::string_view digits = size;
-        double unit = 1;
-        const size_t suffix = size.empty() ? size.npos : std::string("KkMmGgTt").find(size.back());
-        if (suffix != size.npos) {
-            unit = static_cast<double>(uint64_t{1024} << (suffix / 2 * 10));
-            digits.remove_suffix(1);
-        }
-        const double bytes = parse_number<double>(digits).value_or(-1) * unit;
-        const bool possible = bytes >= 0 && bytes < 0x1p63;
-        if (!possible) reject(size, "a size such as 512M or 24G");
-        target = static_cast<uint64_t>(bytes);
+        target = parse_byte_size(size);
+        if (!target) reject(size, "a size such as 512M or 24G");
     };
 }
 

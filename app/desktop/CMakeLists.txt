@@ -7,10 +7,12 @@ set(classes
     chat/attachment_file chat/chat_list chat/chat_options chat/conversation chat/replier
     chat/transcript
     common/notices common/storage common/wording
+    download/downloads download/http download/hub
     gauges/advice gauges/bill gauges/gauge gauges/monitor gauges/placement gauges/sparkline
     markup/highlight markup/latex markup/markdown markup/maths markup/segments
     models/library models/model_search models/model_session
-    shell/app shell/appearance shell/command_line shell/icon shell/log_file shell/window)
+    shell/app shell/appearance shell/command_line shell/icon shell/log_file
+    shell/single_instance shell/window)
 list(TRANSFORM classes APPEND .h OUTPUT_VARIABLE headers)
 list(TRANSFORM classes APPEND .cpp OUTPUT_VARIABLE sources)
 
@@ -18,10 +20,10 @@ add_library(spillway_desktop STATIC ${headers} ${sources} common/engine_link.h)
 set_target_properties(spillway_desktop PROPERTIES AUTOMOC ON UNITY_BUILD ON)
 target_compile_options(spillway_desktop PRIVATE -O1)
 # Qt's generated type registration includes each header by its bare name.
-target_include_directories(spillway_desktop PRIVATE chat common gauges models shell)
+target_include_directories(spillway_desktop PRIVATE chat common download gauges models shell)
 target_link_libraries(spillway_desktop
-    PUBLIC spillway_store Qt6::DBus Qt6::Quick
-    PRIVATE PkgConfig::md4c Qt6::Network Qt6::Svg spdlog::spdlog)
+    PUBLIC spillway_store Qt6::DBus Qt6::Network Qt6::Quick
+    PRIVATE PkgConfig::md4c Qt6::Svg spdlog::spdlog)
 
 set(QT_QML_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/qml)
 qt_add_qml_module(spillway_desktop

@@ -15,6 +15,10 @@ int main(int argc, char** argv) {
     const spillway::LoadOptions launch = read_command_line(parser, argc, argv);
 
     const QGuiApplication application(argc, argv);
+    if (hand_to_running_window(QString::fromStdString(launch.model))) {
+        std::fputs("spillway: using the window that is already open\n", stderr);
+        return 0;
+    }
     QGuiApplication::setDesktopFileName("spillway");
     QGuiApplication::setWindowIcon(QIcon(":/icons/spillway.svg"));
     log_to_file();

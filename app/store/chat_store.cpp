@@ -91,18 +91,22 @@ std::optional<Chat> ChatStore::load(Id chat) {
             .ending = ending_from(rows.text(5)),
             .details = details_from(json_column(rows, 6).object())};
     }
-    // After a failed write, the leaf may be a message that never reached the disk.
-    if (!loaded.messages.empty() && !loaded.messages.contains(loaded.header.leaf)) {
-        loaded.header.leaf = loaded.messages.rbegin()->first;
+    if (const auto waiting = unsaved_.find(chat); waiting != unsaved_.end()) {
+        for (const auto& [id, message] : waiting->second) {
+            loaded.messages[id] = message;
+            loaded.header.leaf = id;
+        }
     }
     return loaded;
 }
 
 void ChatStore::save(const ChatHeader& header, const std::vector<ChatMessage>& messages) {
+    for (const ChatMessage& message : messages) unsaved_[header.id][message.id] = message;
     database_.transaction([&] {
         write(header);
-        for (const ChatMessage& message : messages) write(header.id, message);
+        for (const auto& [id, message] : unsaved_[header.id]) write(header.id, message);
     });
+    unsaved_.erase(header.id);
 }
 
 void ChatStore::save_whole(const std::vector<Chat>& chats) {
@@ -126,6 +130,7 @@ void ChatStore::pin(Id chat, bool pinned) {
 }
 
 void ChatStore::remove(Id chat) {
+    unsaved_.erase(chat);
     database_.transaction([&] {
         database_.run(
             "DELETE FROM message_index WHERE rowid IN (SELECT id FROM message WHERE chat_id = ?)",

@@ -28,7 +28,8 @@ public:
     std::optional<Chat> load(Id chat);
 
     /// Adds or updates the chat and these of its messages. Once it is stored, only `rename` and
-    /// `pin` change its title and its pin.
+    /// `pin` change its title and its pin. Messages that could not be written go with the next
+    /// call.
     void save(const ChatHeader& header, const std::vector<ChatMessage>& messages = {});
     void save_whole(const std::vector<Chat>& chats);
     void rename(Id chat, const QString& title);
@@ -42,6 +43,7 @@ private:
 
     Database database_;
     QString warning_;
+    std::map<Id, std::map<Id, ChatMessage>> unsaved_;  ///< By chat, then by message.
 };
 
 }  // namespace spillway::store

@@ -61,6 +61,14 @@ Item {
                 Layout.fillWidth: true
             }
             ProgressCard {
+                visible: root.app.downloads.active
+                title: root.app.downloads.title
+                detail: root.app.downloads.detail
+                share: root.app.downloads.progress
+                Layout.fillWidth: true
+                onCancelled: root.app.downloads.cancel()
+            }
+            ProgressCard {
                 visible: root.app.session.loading
                 title: "Loading " + root.app.session.name
                 detail: root.app.session.progressText

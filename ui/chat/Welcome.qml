@@ -39,20 +39,32 @@ Item {
             horizontalAlignment: Text.AlignHCenter
             Layout.fillWidth: true
         }
+        TextButton {
+            objectName: "starter"
+            visible: !root.hasModel
+            enabled: !root.app.downloads.active
+            primary: true
+            glyph: "download"
+            text: "Get " + root.app.downloads.starter
+            Layout.alignment: Qt.AlignHCenter
+            Layout.topMargin: Theme.gap
+            onClicked: root.app.downloads.startStarter()
+        }
         RowLayout {
             visible: !root.hasModel
             spacing: Theme.gap
             Layout.alignment: Qt.AlignHCenter
-            Layout.topMargin: Theme.gap
 
             TextButton {
+                flat: true
                 glyph: "folder2-open"
                 text: "Open a file"
                 onClicked: root.picker.pickModel()
             }
             TextButton {
+                flat: true
                 glyph: "box-seam"
-                text: root.app.library.count > 0 ? `Your models (${root.app.library.count})` : "Get a model"
+                text: root.app.library.count > 0 ? `Your models (${root.app.library.count})` : "More models"
                 onClicked: root.libraryWanted()
             }
         }

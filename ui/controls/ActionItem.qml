@@ -14,6 +14,7 @@ T.MenuItem {
     leftPadding: 34
     rightPadding: Theme.gap
     hoverEnabled: true
+    Accessible.name: text
 
     contentItem: Body {
         text: root.text

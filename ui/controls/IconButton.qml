@@ -18,6 +18,7 @@ T.Button {
     padding: small ? 6 : 8
     opacity: enabled || primary ? 1 : 0.35
     hoverEnabled: true
+    Accessible.name: text
     focusPolicy: Qt.TabFocus
     onHoveredChanged: hint.build()
 

@@ -15,6 +15,7 @@ T.Button {
     horizontalPadding: 12
     opacity: enabled ? 1 : 0.45
     hoverEnabled: true
+    Accessible.name: text
     focusPolicy: Qt.TabFocus
 
     contentItem: Row {

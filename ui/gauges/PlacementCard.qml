@@ -52,14 +52,7 @@ Card {
         ink: root.hasVram ? Theme.vram : Theme.ram
         Layout.fillWidth: true
     }
-    Note {
-        objectName: "refusal"
-        text: root.placement.refusal
-        alarming: true
-    }
     RowLayout {
-        visible: root.placement.refusal === ""
-
         Caption {
             text: "Predicted speed"
             Layout.fillWidth: true
@@ -67,5 +60,10 @@ Card {
         Body {
             text: root.placement.prediction
         }
+    }
+    Note {
+        objectName: "refusal"
+        text: root.placement.refusal
+        alarming: true
     }
 }

@@ -21,6 +21,7 @@ T.Button {
     leftPadding: 12
     rightPadding: 6
     hoverEnabled: true
+    Accessible.name: text
     text: name
     Accessible.description: `${summary}, ${fit}`
     Keys.onReturnPressed: clicked()

@@ -11,7 +11,7 @@ Sheet {
     required property FilePicker picker
 
     title: "Models"
-    onOpened: app.library.rescan()
+    onOpened: app.library.survey()
 
     ColumnLayout {
         spacing: 2
@@ -49,5 +49,16 @@ Sheet {
             text: "Unload"
             onClicked: root.app.session.unload()
         }
+    }
+    Rectangle {
+        implicitHeight: 1
+        color: Theme.line
+        Layout.fillWidth: true
+        Layout.topMargin: Theme.gap
+        Layout.bottomMargin: Theme.gap
+    }
+    DownloadSection {
+        downloads: root.app.downloads
+        onStarted: root.close()
     }
 }

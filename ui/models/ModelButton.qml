@@ -13,6 +13,7 @@ T.Button {
     implicitHeight: Theme.controlHeight
     horizontalPadding: 10
     hoverEnabled: true
+    Accessible.name: text
     focusPolicy: Qt.TabFocus
     text: session.name || "Choose a model"
     Accessible.description: "Opens the model library"

@@ -42,6 +42,7 @@ Flow {
         }
     }
     Field {
+        objectName: "presetName"
         width: 190
         maximumLength: 40
         placeholderText: "Save these settings as…"

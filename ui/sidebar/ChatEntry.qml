@@ -33,6 +33,8 @@ FocusScope {
     }
 
     implicitHeight: button.y + button.height + 1
+    Accessible.role: Accessible.ListItem
+    Accessible.name: title
     Keys.onReturnPressed: choose()
     Keys.onDeletePressed: chats.remove(index)
     Keys.onMenuPressed: menu.open()
@@ -94,9 +96,10 @@ FocusScope {
             }
         }
 
-        TapHandler {
+        MouseArea {
+            anchors.fill: parent
             acceptedButtons: Qt.RightButton
-            onTapped: menu.open()
+            onClicked: menu.open()
         }
     }
 

@@ -129,9 +129,9 @@ void Conversation::regenerate(int row) {
 }
 
 void Conversation::continueReply() {
-    if (empty() || !can_reply()) return;
-    const ChatMessage& last = chat_->messages.at(chat_->header.leaf);
-    if (last.role == store::Role::User) return reply_to(last.id);
+    const ChatMessage* last = message_at(static_cast<int>(rows_.rows().size()) - 1);
+    if (last == nullptr || !can_reply()) return;
+    if (last->role == store::Role::User) return reply_to(last->id);
     replier_.start(chat_);
     emit asked();
 }

@@ -27,22 +27,23 @@ public:
                rows[new_count - 1 - same_tail] == rows_.at(rows_.size() - 1 - same_tail)) {
             ++same_tail;
         }
-        const int kept = shared - same_tail;
-        for (int row = 0; row < kept; ++row) {
-            if (rows_.at(start + row) == rows[row]) continue;
-            rows_[start + row] = rows[row];
-            emit dataChanged(index(start + row), index(start + row));
+        int kept = 0;
+        for (; kept < shared - same_tail && same_kind(rows_.at(start + kept), rows[kept]); ++kept) {
+            if (rows_.at(start + kept) == rows[kept]) continue;
+            rows_[start + kept] = rows[kept];
+            emit dataChanged(index(start + kept), index(start + kept));
         }
         const int at = start + kept;
-        if (const int extra = new_count - old_count; extra > 0) {
-            beginInsertRows({}, at, at + extra - 1);
-            rows_.insert(at, extra, Row());
-            std::copy_n(rows.begin() + kept, extra, rows_.begin() + at);
-            endInsertRows();
-        } else if (extra < 0) {
-            beginRemoveRows({}, at, at - extra - 1);
-            rows_.remove(at, -extra);
+        if (const int removed = old_count - same_tail - kept; removed > 0) {
+            beginRemoveRows({}, at, at + removed - 1);
+            rows_.remove(at, removed);
             endRemoveRows();
+        }
+        if (const int added = new_count - same_tail - kept; added > 0) {
+            beginInsertRows({}, at, at + added - 1);
+            rows_.insert(at, added, Row());
+            std::copy_n(rows.begin() + kept, added, rows_.begin() + at);
+            endInsertRows();
         }
     }
 
@@ -72,6 +73,12 @@ public:
     }
 
 private:
+    /// A view chooses a delegate by `kind` only once, so a row cannot turn into another kind.
+    static bool same_kind(const Row& old_row, const Row& new_row) {
+        if constexpr (requires { old_row.kind; }) return old_row.kind == new_row.kind;
+        return true;
+    }
+
     QList<Row> rows_;
 };
 

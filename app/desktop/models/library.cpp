@@ -29,12 +29,16 @@ Library::Library(EngineLink& link, Storage& storage, Notices& notices, ModelSess
     rescan();
 }
 
+void Library::survey() {
+    rescan();
+    measure_room();
+}
+
 void Library::rescan() {
     const QStringList places = storage_.preferences().models.keys() + usual_model_folders();
     tasks_.run([this, places] { return find_models(places, stop_); },
                [this](const QList<ModelInfo>& found) {
                    models_ = found;
-                   measure_room();
                    refresh();
                });
 }

@@ -44,7 +44,8 @@ public:
 
     /// Remembers the models among these files and under these folders, and opens a lone one.
     void add(const QStringList& places);
-    Q_INVOKABLE void rescan();
+    /// Looks for models again, and finds out what fits, which may start the GPU.
+    Q_INVOKABLE void survey();
     Q_INVOKABLE void open(int row);
     /// Drops the model's settings and its place in the list. The file stays.
     Q_INVOKABLE void forget(int row);
@@ -57,6 +58,7 @@ signals:
 
 private:
     void on_loaded(const event::Loaded& loaded);
+    void rescan();
     void measure_room();
     void refresh();
 

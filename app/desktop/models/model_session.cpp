@@ -85,7 +85,10 @@ void ModelSession::unload() {
 
 void ModelSession::setContext(int tokens) {
     if (!loaded_ || tokens == context_tokens()) return;
-    remember([tokens](store::ModelSettings& model) { model.context_tokens = tokens; });
+    remember([tokens](store::ModelSettings& model) {
+        model.context_tokens = tokens;
+        model.resident_layers.reset();  // Another number fits now.
+    });
     load(loaded_->model, options_for(path()));
 }
 

@@ -2,6 +2,7 @@
 
 #include "desktop/chat/chat_list.h"
 #include "desktop/chat/chat_options.h"
+#include "desktop/download/downloads.h"
 #include "desktop/gauges/monitor.h"
 #include "desktop/models/library.h"
 #include "desktop/shell/appearance.h"
@@ -18,6 +19,7 @@ class App : public QObject {
     Q_PROPERTY(spillway::desktop::Appearance* appearance READ appearance CONSTANT)
     Q_PROPERTY(spillway::desktop::ModelSession* session READ session CONSTANT)
     Q_PROPERTY(spillway::desktop::Library* library READ library CONSTANT)
+    Q_PROPERTY(spillway::desktop::Downloads* downloads READ downloads CONSTANT)
     Q_PROPERTY(spillway::desktop::Placement* placement READ placement CONSTANT)
     Q_PROPERTY(spillway::desktop::Monitor* monitor READ monitor CONSTANT)
     Q_PROPERTY(spillway::desktop::Replier* replier READ replier CONSTANT)
@@ -38,6 +40,7 @@ public:
     Appearance* appearance() { return &appearance_; }
     ModelSession* session() { return &session_; }
     Library* library() { return &library_; }
+    Downloads* downloads() { return &downloads_; }
     Placement* placement() { return &placement_; }
     Monitor* monitor() { return &monitor_; }
     Replier* replier() { return &replier_; }
@@ -52,6 +55,7 @@ private:
     Appearance appearance_{storage_};
     ModelSession session_;
     Library library_{link_, storage_, notices_, session_};
+    Downloads downloads_{notices_, session_};
     Placement placement_{link_, session_};
     Monitor monitor_{link_, placement_};
     Replier replier_{link_, storage_, session_};

@@ -35,4 +35,9 @@ Window::Window(const LoadOptions& launch) : app_(launch) {
     if (view_ == nullptr) throw Error("The window cannot be built; is a Qt Quick module missing?");
 }
 
+void Window::on_launch(const QString& model) {
+    if (!model.isEmpty()) app_.session()->open(model);
+    view_->requestActivate();
+}
+
 }  // namespace spillway::desktop

@@ -4,6 +4,7 @@
 #include <QQuickWindow>
 
 #include "desktop/shell/app.h"
+#include "desktop/shell/single_instance.h"
 
 namespace spillway::desktop {
 
@@ -18,9 +19,12 @@ public:
     QQuickWindow& view() { return *view_; }
 
 private:
+    void on_launch(const QString& model);
+
     App app_;
     QQmlApplicationEngine qml_;
     QQuickWindow* view_ = nullptr;
+    LaunchListener launches_{[this](const QString& model) { on_launch(model); }};
 };
 
 }  // namespace spillway::desktop

@@ -1,0 +1,247 @@
+// The parts of the window that need no window.
+#include <QDir>
+#include <QRandomGenerator>
+#include <QTemporaryDir>
+#include <QTest>
+#include <QTextDocumentFragment>
+
+#include "app/desktop/loopback_hub.h"
+#include "desktop/chat/attachment_file.h"
+#include "desktop/download/hub.h"
+#include "desktop/gauges/advice.h"
+#include "desktop/gauges/gauge.h"
+#include "desktop/markup/highlight.h"
+#include "desktop/markup/markdown.h"
+#include "desktop/markup/segments.h"
+#include "spillway/error.h"
+#include "store/files.h"
+
+using namespace spillway;
+using namespace spillway::desktop;
+using spillway::testing::LoopbackHub;
+
+namespace {
+
+/// What a reader sees, with any run of spaces as one.
+QString as_read(const QString& markdown) {
+    return QTextDocumentFragment::fromHtml(markdown_html(markdown)).toPlainText().simplified();
+}
+
+/// The message of the Error that `work` throws.
+QString failure_of(const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const Error& error) {
+        return error.what();
+    }
+    return "no failure";
+}
+
+}  // namespace
+
+class DesktopTest : public QObject {
+    Q_OBJECT
+
+    std::optional<QTemporaryDir> folder_;
+
+    QString fetch(const QString& link) {
+        return fetch_model(parse_hub_link(link), folder_->path(), [](auto&&...) {});
+    }
+    QStringList fetched() { return QDir(folder_->filePath("maker/model")).entryList(QDir::Files); }
+
+private slots:
+    void init() { folder_.emplace(); }
+
+    void text_that_only_looks_like_markup_is_shown_as_written() {
+        for (const QString text :
+             {"Use <vector> and <img src=\"x.png\">", "It costs $5 and $6.", "cp $FROM/$TO",
+              "a < b && c > d", "From 5$ to 6$", "<script>alert(1)</script>"}) {
+            QCOMPARE(as_read(text), text);
+        }
+        QCOMPARE(as_read("`$x$` and `\\(y\\)`"), "$x$ and \\(y\\)");
+    }
+
+    void an_image_becomes_a_link_and_only_web_links_open() {
+        const QString html = markdown_html("![cat](https://example.org/cat.png)");
+        QVERIFY(!html.contains("<img"));
+        QVERIFY(html.contains("<a href=\"https://example.org/cat.png\">"));
+        QVERIFY(!markdown_html("[a](file:///tmp/a) [b](javascript:b())").contains("<a "));
+        QCOMPARE(as_read("[a](file:///tmp/a)"), "a (file:///tmp/a)");
+    }
+
+    void lists_keep_their_numbers_and_tables_their_cells() {
+        QCOMPARE(as_read("3. c\n4. d\n   - e\n- [x] f"), "3. c 4. d • e ☑ f");
+        QVERIFY(markdown_html("| a | b |\n|---|--:|\n| 1 | 2 |").contains("align=right>2</td>"));
+    }
+
+    void common_latex_reads_as_maths() {
+        QCOMPARE(as_read("$\\alpha \\le 2\\pi r$"), "α ≤ 2πr");
+        QCOMPARE(as_read("\\(\\frac{-b+\\sqrt{d}}{2a}\\)"), "(−b + √d) / 2a");
+        QCOMPARE(as_read("\\[ x \\in \\mathbb{R} \\text{ if } \\odd{y} \\]"), "x ∈ ℝ if \\odd{y}");
+        QVERIFY(markdown_html("$$a_1^{22}$$").contains("<sub>1</sub><sup>22</sup>"));
+    }
+
+    void code_is_highlighted_and_escaped() {
+        const QString html = code_html("if x < 10: print(\"# no\")  # yes", "Python");
+        QVERIFY(html.contains("<span class=keyword>if</span> x &lt; <span class=number>10</span>"));
+        QVERIFY(html.contains("<span class=string>&quot;# no&quot;</span>"));
+        QVERIFY(html.contains("<span class=comment># yes</span>"));
+    }
+
+    void fences_make_code_even_in_a_list_or_unclosed() {
+        const QList<Segment> parts =
+            split_markdown("1. Run\n   ````sh\n   ```\n   ````\n```c\nint");
+        QCOMPARE(parts.size(), 3);
+        QVERIFY(!parts[0].is_code && parts[1].is_code && parts[2].is_code);
+        QCOMPARE(parts[1].source, "```");
+        QCOMPARE(parts[2].language, "c");
+        QCOMPARE(parts[2].source, "int");
+    }
+
+    void a_long_reply_comes_in_short_segments_that_later_text_leaves_alone() {
+        const QString code = QString("let x = 1;\n").repeated(2000);
+        const QString text = QString("A paragraph.\n\n").repeated(2000) + "```\n" + code + "```\n" +
+                             QString("😀").repeated(9000);
+        const QList<Segment> early = split_markdown(text.left(40'000));
+        const QList<Segment> whole = split_markdown(text);
+        for (qsizetype at = 0; at + 1 < early.size(); ++at) {
+            QCOMPARE(early[at].source, whole[at].source);
+        }
+        QString joined_code;
+        for (const Segment& segment : whole) {
+            QVERIFY(segment.source.size() < 10'000 && segment.source.isValidUtf16());
+            if (segment.is_code) joined_code += segment.source;
+        }
+        QCOMPARE(joined_code + '\n', code);
+    }
+
+    void random_markup_never_yields_a_tag_of_its_own() {
+        const QStringList parts =
+            QString("$ $$ \\( \\) \\frac \\text \\sqrt [ ] ( ) ![ { } ^ _ * ` > - 1. | <img>")
+                .split(' ') +
+            QStringList{"\"", "http://a.b", " ", "\n", "\n\n", "```"};
+        QRandomGenerator random(1);
+        for (int round = 0; round < 3000; ++round) {
+            QString text;
+            while (text.size() < 80) text += parts[random.bounded(parts.size())];
+            for (const Segment& segment : split_markdown(text)) {
+                QVERIFY2(!markdown_html(segment.source).contains("<img"), qPrintable(text));
+            }
+        }
+        QVERIFY(as_read('$' + QString(4000, '{') + "x$").endsWith('x'));
+    }
+
+    void reasoning_is_split_from_the_answer() {
+        QVERIFY(split_reasoning("<think>Hmm").still_thinking);
+        for (const QString text : {"\n<think>Hmm</think> Yes", "Hmm\n</think>\n\nYes"}) {
+            QCOMPARE(split_reasoning(text).reasoning, "Hmm");
+            QCOMPARE(split_reasoning(text).answer, "Yes");
+        }
+        QCOMPARE(split_reasoning("Use <think> and </think>").reasoning, "");
+    }
+
+    void attachments_are_read_in_each_encoding_and_line_end() {
+        const QString path = folder_->filePath("note.txt");
+        for (const char* hex : {"c3a90a62", "efbbbfc3a90d0a62", "e90d62", "fffee9000d000a006200",
+                                "feff00e9000a0062", "e9000a006200", "00e9000a0062"}) {
+            store::write_private_file(path, QByteArray::fromHex(hex));
+            QCOMPARE(read_attachment(path).text, "é\nb");
+        }
+        store::write_private_file(path, QByteArray::fromHex("89504e470d0a1a0a0000000d49484452"));
+        QVERIFY(failure_of([&] { read_attachment(path); }).contains("neither a text file"));
+        QFile::resize(path, 9 << 20);
+        QVERIFY(failure_of([&] { read_attachment(path); }).contains("limit of 8 MiB"));
+    }
+
+    void the_advice_names_the_limit_and_a_remedy() {
+        const DeviceInfo card{.is_gpu = true, .has_vram = true};
+        Plan plan{.disk_bytes = 6ULL << 30, .bottleneck = Bottleneck::Upload};
+        Telemetry now{.upload_bytes_per_s = 12e9,
+                      .ceilings = {.upload = 12.5e9, .disk = 3e9},
+                      .pcie_width = 8,
+                      .pcie_max_width = 16};
+        QCOMPARE(speed_advice(card, plan, now), "PCIe is saturated; the card runs at x8 of x16.");
+        now.pcie_width = 16;
+        now.upload_bytes_per_s = 0;
+        now.vram_used_bytes = 3ULL << 30;
+        QVERIFY(speed_advice(card, plan, now)
+                    .startsWith("PCIe sets the pace; other programs hold 3.0"));
+        plan.bottleneck = Bottleneck::Disk;
+        QVERIFY(speed_advice(card, plan, now).contains("6.0 GiB more free RAM"));
+    }
+
+    void a_gauge_keeps_a_minute_and_rests_when_nothing_changes() {
+        Gauge gauge;
+        for (int sample = 0; sample < 200; ++sample) gauge.add(5, 20);
+        QCOMPARE(gauge.heights(), QList<double>(120, 0.25));
+        int redraws = 0;
+        connect(&gauge, &Gauge::historyChanged, [&] { ++redraws; });
+        gauge.add(5.001, 20);
+        QCOMPARE(redraws, 0);
+        gauge.add(40, 20);
+        QCOMPARE(redraws, 1);
+        QCOMPARE(gauge.ceiling_height(), 0.5);
+    }
+
+    void links_to_the_hub_are_read_and_others_refused() {
+        const HubLink link =
+            parse_hub_link(" https://huggingface.co/a/b.1/resolve/v2/q/c%20d.gguf?download=true ");
+        QCOMPARE(QStringList({link.repository, link.revision, link.file}),
+                 QStringList({"a/b.1", "v2", "q/c d.gguf"}));
+        QCOMPARE(parse_hub_link("hf.co/a/b/").repository, "a/b");
+        QCOMPARE(parse_hub_link("a/b/tree/main/q").file, "q/");
+        for (const char* other :
+             {"", "a/..", "https://example.org/a/b", "a/b/blob/main/../c.gguf"}) {
+            QVERIFY_THROWS_EXCEPTION(Error, parse_hub_link(other));
+        }
+    }
+
+    void a_repository_gives_its_middling_quantisation_with_every_shard() {
+        LoopbackHub hub;
+        hub.files = {{"m-F16.gguf", "0"},
+                     {"m-Q4_K_M-00001-of-00002.gguf", "1"},
+                     {"m-Q4_K_M-00002-of-00002.gguf", "2"},
+                     {"README.md", "3"}};
+        QVERIFY(fetch("maker/model").endsWith("/maker/model/m-Q4_K_M-00001-of-00002.gguf"));
+        QCOMPARE(fetched(), hub.files.keys().mid(2));
+        QVERIFY(failure_of([&] { fetch("maker/model/blob/main/x.gguf"); }).contains("x.gguf"));
+    }
+
+    void a_broken_download_resumes_whether_or_not_the_server_can() {
+        for (const bool honours_ranges : {true, false}) {
+            folder_.emplace();
+            LoopbackHub hub;
+            hub.files = {{"m.gguf", QByteArray("0123456").repeated(1000)}};
+            hub.honours_ranges = honours_ranges;
+            hub.cut_after = 3000;
+            QVERIFY(failure_of([&] { fetch("maker/model"); }).contains("resume"));
+            QCOMPARE(fetched(), QStringList{"m.gguf.part"});
+            QCOMPARE(store::read_file(fetch("maker/model"), 1 << 20), hub.files.first());
+            QCOMPARE(hub.file_bytes_sent, honours_ranges ? 7000 : 10'000);
+        }
+    }
+
+    void a_download_is_kept_only_with_the_right_checksum() {
+        LoopbackHub hub;
+        hub.files = {{"m.gguf", "hello!"}};
+        // What `echo hello | git hash-object --stdin` prints.
+        hub.listing_overrides = {{"lfs", QJsonValue()},
+                                 {"oid", "ce013625030ba8dba906f756967f9e9ca394464a"}};
+        QVERIFY(failure_of([&] { fetch("maker/model"); }).contains("checksum"));
+        QCOMPARE(fetched(), QStringList());
+        hub.files = {{"m.gguf", "hello\n"}};
+        fetch("maker/model");
+        QCOMPARE(fetched(), QStringList{"m.gguf"});
+    }
+
+    void a_download_that_cannot_fit_is_not_begun() {
+        LoopbackHub hub;
+        hub.files = {{"m.gguf", "0"}};
+        hub.listing_overrides = {{"size", 1LL << 60}};
+        QVERIFY(failure_of([&] { fetch("maker/model"); }).contains("is free"));
+        QCOMPARE(hub.file_bytes_sent, 0);
+    }
+};
+
+QTEST_MAIN(DesktopTest)
+#include "desktop_test.moc"

@@ -1,0 +1,267 @@
+#include <sys/resource.h>
+
+#include <QDir>
+#include <QStringEncoder>
+#include <QTemporaryDir>
+#include <QTest>
+#include <csignal>
+
+#include "store/chat_export.h"
+#include "store/chat_store.h"
+#include "store/files.h"
+#include "store/preferences.h"
+
+using namespace spillway;
+using namespace spillway::store;
+
+namespace {
+
+QByteArray contents(const QString& path) {
+    return read_file(path, 1 << 24);
+}
+
+Chat chat_saying(const QString& title, const QString& text) {
+    Chat chat{.header = {.id = new_id(), .title = title}};
+    chat.add({.text = text});
+    return chat;
+}
+
+/// One question with two replies, of which the first is on view.
+Chat branched_chat() {
+    Chat chat = chat_saying("Rivers", "Longest river?");
+    const Id question = chat.header.leaf;
+    chat.messages[question].attachments = {{"a.txt", "```\nMap\n"}};
+    const Id first = chat.add({.parent = question, .role = Role::Assistant, .text = "Nile"}).id;
+    chat.add({.parent = question, .role = Role::Assistant, .text = "Am", .ending = Ending::Cut});
+    chat.header.leaf = first;
+    chat.header.settings = {"Be brief.", Sampling{.temperature = 0.25F}};
+    return chat;
+}
+
+QStringList texts(const Chat& chat, Id leaf) {
+    QStringList all;
+    for (const ChatMessage* message : chat.branch(leaf)) all << message->text;
+    return all;
+}
+
+QStringList titles(const QList<ChatSummary>& chats) {
+    QStringList all;
+    for (const ChatSummary& chat : chats) all << chat.title;
+    return all;
+}
+
+void expect_branched_chat(const Chat& chat) {
+    QCOMPARE(chat.header.title, "Rivers");
+    QCOMPARE(chat.header.settings.system_prompt, "Be brief.");
+    QCOMPARE(chat.header.settings.sampling.value().temperature, 0.25F);
+    QCOMPARE(texts(chat, chat.header.leaf), QStringList({"Longest river?", "Nile"}));
+    QCOMPARE(texts(chat, chat.newest_leaf(0)), QStringList({"Longest river?", "Am"}));
+    QCOMPARE(chat.messages.rbegin()->second.ending, Ending::Cut);
+    QCOMPARE(chat.messages.begin()->second.attachments.value(0).text, "```\nMap\n");
+}
+
+/// While it lives, no file can grow, as on a full disk.
+class FullDisk {
+public:
+    FullDisk() {
+        std::signal(SIGXFSZ, SIG_IGN);
+        getrlimit(RLIMIT_FSIZE, &usual_);
+        const rlimit none{0, usual_.rlim_max};
+        setrlimit(RLIMIT_FSIZE, &none);
+    }
+    ~FullDisk() { setrlimit(RLIMIT_FSIZE, &usual_); }
+
+private:
+    rlimit usual_{};
+};
+
+}  // namespace
+
+class StoreTest : public QObject {
+    Q_OBJECT
+
+    std::optional<QTemporaryDir> folder_;
+    QString path_;
+
+private slots:
+    void init() { path_ = folder_.emplace().filePath("chats.sqlite"); }
+
+    void a_chat_keeps_its_branches_and_settings() {
+        const Chat chat = branched_chat();
+        ChatStore(path_).save_whole({chat});
+        expect_branched_chat(ChatStore(path_).load(chat.header.id).value());
+    }
+
+    void the_list_has_pinned_chats_first_and_no_unstarted_chat() {
+        ChatStore chats(path_);
+        chats.save({.id = 1, .title = "Old", .updated_ms = 1});
+        chats.save({.id = 2, .title = "Middle", .updated_ms = 2});
+        chats.save({.id = 3, .title = "New", .updated_ms = 3});
+        chats.save({.id = kUnstartedChat, .draft = "Hello"});
+        chats.pin(1, true);
+        chats.rename(2, "Renamed");
+        chats.save({.id = 2, .title = "Middle", .updated_ms = 2, .draft = "Later"});
+        QCOMPARE(titles(chats.list()), QStringList({"Old", "New", "Renamed"}));
+        QCOMPARE(titles(chats.search("renamed")), QStringList{"Renamed"});
+        QVERIFY(chats.search("middle").isEmpty());
+    }
+
+    void search_finds_words_and_takes_operators_as_text() {
+        ChatStore chats(path_);
+        chats.save_whole({chat_saying("Food", "A café sells crêpes OR waffles"),
+                          chat_saying("Travel", "明日は東京に行きます")});
+        const QList<std::pair<QString, QStringList>> cases = {
+            {"CAFE", {"Food"}},   {"waff crepes", {"Food"}}, {"trav", {"Travel"}},
+            {"東京", {"Travel"}}, {"京", {"Travel"}},        {"京東", {}},
+            {"café OR 東京", {}}, {"\"café", {"Food"}},      {"text:café", {}},
+            {"* ( - ^", {}},      {"NOT waffles", {}},       {"'; DROP TABLE chat; --", {}}};
+        for (const auto& [words, expected] : cases) {
+            QVERIFY2(titles(chats.search(words)) == expected, qUtf8Printable(words));
+        }
+        QCOMPARE(chats.search("waffles").at(0).excerpt, "…crêpes OR waffles");
+    }
+
+    void a_removed_chat_is_not_found_until_it_is_saved_again() {
+        ChatStore chats(path_);
+        const Chat chat = branched_chat();
+        chats.save_whole({chat});
+        chats.remove(chat.header.id);
+        QVERIFY(!chats.load(chat.header.id));
+        QVERIFY(chats.search("nile").isEmpty() && chats.search("rivers").isEmpty());
+        chats.save_whole({chat});
+        QCOMPARE(titles(chats.search("nile")), QStringList{"Rivers"});
+    }
+
+    void a_message_that_met_a_full_disk_is_written_with_the_next() {
+        ChatStore chats(path_);
+        Chat chat = chat_saying("Full", "First");
+        bool refused = false;
+        try {
+            const FullDisk full;
+            chats.save(chat.header, {chat.messages.at(chat.header.leaf)});
+        } catch (const SqliteError&) {
+            refused = true;
+        }
+        QVERIFY(refused);
+        const ChatMessage second = chat.add({.parent = chat.header.leaf, .text = "Second"});
+        chats.save(chat.header, {second});
+        QCOMPARE(texts(ChatStore(path_).load(chat.header.id).value(), second.id),
+                 QStringList({"First", "Second"}));
+    }
+
+    void only_the_owner_can_read_the_files() {
+        ChatStore chats(path_);
+        chats.save_whole({branched_chat()});
+        save_preferences(folder_->filePath("settings.json"), {});
+        const QFileInfoList files = QDir(folder_->path()).entryInfoList(QDir::Files);
+        QVERIFY(files.size() >= 3);
+        for (const QFileInfo& file : files) {
+            QVERIFY(!(file.permissions() & (QFile::ReadGroup | QFile::ReadOther)));
+        }
+    }
+
+    void a_damaged_database_is_set_aside_each_time() {
+        for (const QString kept : {".damaged", ".damaged-2"}) {
+            const QByteArray damaged = kept.toUtf8().repeated(100);
+            write_private_file(path_, damaged);
+            ChatStore chats(path_);
+            QVERIFY(chats.warning().contains(path_ + kept));
+            QCOMPARE(contents(path_ + kept), damaged);
+            QVERIFY(chats.list().isEmpty());
+        }
+    }
+
+    void a_newer_database_is_left_untouched() {
+        Database(path_).run_script("CREATE TABLE future (x); PRAGMA user_version = 1000");
+        const QByteArray before = contents(path_);
+        ChatStore chats(path_);
+        QVERIFY(chats.warning().contains("newer release"));
+        chats.save_whole({branched_chat()});
+        QCOMPARE(chats.list().size(), 1);
+        QCOMPARE(contents(path_), before);
+    }
+
+    void a_migration_makes_a_backup_and_is_all_or_nothing() {
+        ChatStore(path_).save_whole({branched_chat()});
+        std::vector<const char*> scripts(chat_migrations().begin(), chat_migrations().end());
+        const QString backup = path_ + QString(".v%1-backup").arg(scripts.size());
+        scripts.push_back("DELETE FROM chat; not a statement");
+        Database database(path_);
+        QVERIFY_THROWS_EXCEPTION(SqliteError, migrate(database, path_, scripts));
+        QCOMPARE(titles(ChatStore(path_).list()), QStringList{"Rivers"});
+        QCOMPARE(titles(ChatStore(backup).list()), QStringList{"Rivers"});
+    }
+
+    void a_version_1_database_opens() {
+        Database(path_).run_script(contents(QFINDTESTDATA("fixtures/chats-v1.sql")));
+        ChatStore chats(path_);
+        QCOMPARE(titles(chats.search("nile")), QStringList{"Rivers"});
+        const Chat chat = chats.load(100).value();
+        QCOMPARE(texts(chat, chat.header.leaf), QStringList({"Longest river?", "The Amazon"}));
+        QCOMPARE(chat.header.draft, "And the shortest?");
+        QCOMPARE(chat.messages.at(102).details.tokens_per_s, 2.5);
+        QCOMPARE(chat.messages.at(103).ending, Ending::Cut);
+    }
+
+    void version_1_settings_open_and_survive_saving() {
+        save_preferences(path_,
+                         load_preferences(QFINDTESTDATA("fixtures/settings-v1.json")).values);
+        const Preferences values = load_preferences(path_).values;
+        QCOMPARE(values.theme, "dark");
+        QVERIFY(!values.panel_open);
+        QCOMPARE(values.open_chat, 100);
+        const ModelSettings model = values.models.value(values.last_model);
+        QCOMPARE(model.context_tokens, 8192);
+        QCOMPARE(model.resident_layers, 40);
+        QCOMPARE(model.sampling.value().top_k, 20);
+        QCOMPARE(values.presets.value("Terse").system_prompt, "Be brief.");
+    }
+
+    void damaged_settings_are_set_aside_and_newer_ones_are_not_to_be_written() {
+        write_private_file(path_, "{\"theme\": ");
+        QVERIFY(load_preferences(path_).warning.contains("damaged"));
+        QCOMPARE(contents(path_ + ".damaged"), "{\"theme\": ");
+        write_private_file(path_, "{\"version\": 1000}");
+        QVERIFY(!load_preferences(path_).writable);
+    }
+
+    void an_exported_chat_imports_as_a_new_one_in_any_usual_encoding() {
+        const Chat chat = branched_chat();
+        const QByteArray json = export_json(chat);
+        QStringEncoder utf16(QStringEncoder::Utf16LE, QStringEncoder::Flag::WriteBom);
+        for (const QByteArray& file :
+             QList<QByteArray>{json, "\xEF\xBB\xBF" + QByteArray(json).replace("\n", "\r\n"),
+                               utf16(QString(json))}) {
+            const Chat imported = import_json(file);
+            QVERIFY(imported.header.id != chat.header.id);
+            expect_branched_chat(imported);
+        }
+    }
+
+    void import_refuses_what_is_not_a_whole_chat() {
+        const QByteArray start = R"({"format": "spillway-chat", "version": 1, "messages": )";
+        for (const QByteArray& file : QList<QByteArray>{
+                 "", "[]", R"({"format": "spillway-chat", "version": 2})", start, start + "[]}",
+                 start + R"([{"id": 1, "parent": 1, "role": "user", "text": ""}]})",
+                 start + R"([{"id": 1, "parent": 0, "role": "cat", "text": ""}]})"}) {
+            QVERIFY_THROWS_EXCEPTION(Error, import_json(file));
+        }
+    }
+
+    void markdown_holds_the_branch_on_view() {
+        QCOMPARE(export_markdown(branched_chat()),
+                 "# Rivers\n\n## System\n\nBe brief.\n\n## User\n\na.txt:\n````\n```\nMap\n````\n\n"
+                 "Longest river?\n\n## Assistant\n\nNile\n");
+    }
+
+    void titles_are_short_and_make_safe_file_names() {
+        QCOMPARE(title_for({.text = "  Why   so?\nBecause."}), "Why so?");
+        QCOMPARE(title_for({.text = QString("abcdefgh ").repeated(9)}),
+                 QString("abcdefgh ").repeated(5) + "abcdefgh…");
+        QCOMPARE(file_name_for("../../a/b: 東京?"), "a b 東京");
+        QCOMPARE(file_name_for("..."), "Chat");
+    }
+};
+
+QTEST_GUILESS_MAIN(StoreTest)
+#include "store_test.moc"

@@ -1,0 +1,253 @@
+// Chatting, in the real window on the real engine.
+#include <QAccessible>
+#include <QClipboard>
+
+#include "app/desktop/loopback_hub.h"
+#include "ui/window_fixture.h"
+
+using namespace spillway;
+using namespace spillway::testing;
+
+class ChattingTest : public QObject, WindowFixture {
+    Q_OBJECT
+
+    store::ChatStore open_store() {
+        return store::ChatStore(desktop::data_folder() + "/chats.sqlite");
+    }
+
+    void store_chat(const QString& title, const QString& answer,
+                    store::Ending ending = store::Ending::Complete) {
+        store::Chat stored{.header = {.id = store::new_id(), .title = title}};
+        stored.add({.parent = stored.add({.text = "A question"}).id,
+                    .role = store::Role::Assistant,
+                    .text = answer,
+                    .ending = ending});
+        open_store().save_whole({stored});
+    }
+
+    void choose_from_menu(const QString& title, const QString& action) {
+        window_->click(title, Qt::RightButton);
+        window_->click(action);
+    }
+
+private slots:
+    void init() { set_up(); }
+    void cleanup() { window_.reset(); }
+
+    void enter_does_not_send_with_shift_or_while_an_input_method_composes() {
+        start_with_model();
+        window_->type("one");
+        window_->press(Qt::Key_Return, Qt::ShiftModifier);
+        QCOMPARE(app().conversation()->draft(), "one\n");
+        QInputMethodEvent composing("にほん", {});
+        QCoreApplication::sendEvent(window_->view().activeFocusItem(), &composing);
+        window_->press(Qt::Key_Return);
+        QVERIFY(chat().messages.empty());
+    }
+
+    void a_reply_is_committed_as_it_streams_and_marked_until_it_ends() {
+        start_with_model();
+        window_->enter("Hello");
+        const auto stored = [&] {
+            const std::optional<store::Chat> loaded = open_store().load(chat().header.id);
+            return loaded ? loaded->messages.at(loaded->header.leaf) : store::ChatMessage();
+        };
+        QTRY_VERIFY_WITH_TIMEOUT(!stored().text.isEmpty(), kSlowMs);
+        QCOMPARE(stored().ending, store::Ending::Cut);
+        stop_after();
+        QTRY_COMPARE(stored().ending, store::Ending::Stopped);
+        QCOMPARE(stored().text, reply());
+        QVERIFY(window_->shows("of 4,096 tokens"));
+    }
+
+    void a_cut_reply_is_marked_and_can_be_continued() {
+        store_chat("Cut", "The start", store::Ending::Cut);
+        start_with_model();
+        window_->click("Cut");
+        window_->wait_for("This reply was cut off when Spillway closed.");
+        window_->click("Continue");
+        stop_after(20);
+        QVERIFY(reply().startsWith("The start"));
+        QCOMPARE(chat().messages.size(), 2U);
+    }
+
+    void regenerating_and_editing_keep_the_earlier_versions() {
+        store_chat("Versions", "The first answer");
+        start_with_model();
+        window_->click("Versions");
+        window_->click("Regenerate");
+        stop_after();
+        window_->wait_for("2 / 2");
+        window_->click("Earlier version");
+        QCOMPARE(reply(), "The first answer");
+
+        window_->click("Edit the message");
+        window_->wait_for("Save");
+        window_->enter(", edited");
+        stop_after();
+        window_->wait_for("A question, edited");
+        window_->click("Earlier version");
+        window_->wait_for("A question");
+        QCOMPARE(chat().messages.size(), 5U);
+    }
+
+    void a_message_too_long_for_the_context_fails_in_place() {
+        start_with_model();
+        window_->drop({write_file("long.txt", QByteArray("7 ").repeated(9000))});
+        window_->wait_for("long.txt");
+        window_->press(Qt::Key_Return);
+        QTRY_VERIFY(!app().replier()->active());
+        const store::ChatMessage& failed = chat().messages.at(chat().header.leaf);
+        QCOMPARE(failed.ending, store::Ending::Failed);
+        window_->wait_for(failed.details.error);
+    }
+
+    void dropped_text_files_go_with_the_message() {
+        start_with_model();
+        window_->drop({write_file("a.txt", "Unwanted"), write_file("b.py", "caf\xE9 = 1\r\n")});
+        window_->wait_for("b.py");
+        window_->click("Remove a.txt");
+        send_and_stop("Explain");
+        QCOMPARE(chat().messages.begin()->second.attachments,
+                 (QList<store::Attachment>{{"b.py", "café = 1\n"}}));
+        QVERIFY(app().conversation()->attachment_names().isEmpty());
+    }
+
+    void markdown_is_drawn_reasoning_is_folded_and_nothing_is_fetched() {
+        const LoopbackHub server;
+        store_chat("Rich", QString("<think>Musing</think>**Bold** <img src='%1/a'> ![b](%1/b)\n"
+                                   "```c\nint x;\n```")
+                               .arg(qEnvironmentVariable("HF_ENDPOINT")));
+        start();
+        window_->click("Rich");
+        window_->click("Copy the code");
+        QCOMPARE(QGuiApplication::clipboard()->text(), "int x;");
+        QVERIFY(window_->shows("Bold <img src=") && !window_->shows("Musing"));
+        window_->click("Reasoning");
+        QTRY_VERIFY(window_->shows("Musing"));
+        QCOMPARE(server.requests, 0);
+    }
+
+    void the_view_follows_a_reply_only_from_the_end() {
+        store_chat("Long", QString("A line.\n\n").repeated(300));
+        start_with_model();
+        window_->click("Long");
+        const QQuickItem& list = window_->wait_for("transcript");
+        window_->enter("More");
+        QTRY_VERIFY_WITH_TIMEOUT(reply().size() > 200, kSlowMs);
+        QTRY_VERIFY(list.property("atYEnd").toBool());
+        window_->press(Qt::Key_PageUp);
+        window_->wait_for("Latest");
+        const QVariant position = list.property("contentY");
+        stop_after(reply().size() + 200);
+        QCOMPARE(list.property("contentY"), position);
+        window_->click("Latest");
+        QTRY_VERIFY(list.property("atYEnd").toBool());
+    }
+
+    void another_chat_can_be_read_while_one_generates() {
+        store_chat("Other", "Another answer");
+        start_with_model();
+        window_->enter("Busy");
+        window_->click("Other");
+        QTRY_VERIFY(window_->shows("Another answer"));
+        window_->type("a draft");
+        window_->press(Qt::Key_Up, Qt::AltModifier);
+        QTRY_COMPARE(chat().header.title, "Busy");
+        QCOMPARE(window_->wait_for("composerText").property("text"), "");
+        stop_after(reply().size());
+        window_->click("Other");
+        window_->wait_for("a draft");
+        QCOMPARE(reply(), "Another answer");
+    }
+
+    void chats_are_renamed_pinned_searched_deleted_and_restored() {
+        store_chat("Rivers", "The Nile is long");
+        store_chat("Hills", "Some are steep");
+        start();
+        choose_from_menu("Rivers", "Rename");
+        window_->enter("<i>Water</i>");
+        choose_from_menu("<i>Water</i>", "Pin");
+        window_->wait_for("Pinned");
+
+        window_->press(Qt::Key_F, Qt::ControlModifier);
+        window_->type("nile");
+        window_->wait_for("The Nile is long");
+        QVERIFY(!window_->find("Hills"));
+        window_->press(Qt::Key_Escape);
+
+        window_->wait_for("Hills");
+        choose_from_menu("<i>Water</i>", "Delete");
+        QTRY_VERIFY(!window_->find("Pinned"));
+        window_->click("Undo");
+        window_->wait_for("Pinned");
+        QCOMPARE(reply(), "The Nile is long");
+    }
+
+    void a_chat_deleted_in_mid_reply_stays_deleted() {
+        start_with_model();
+        window_->enter("Doomed");
+        QTRY_VERIFY_WITH_TIMEOUT(!reply().isEmpty(), kSlowMs);
+        window_->click("Chat actions");
+        window_->click("Delete");
+        window_->wait_for("Undo");
+        window_.reset();
+        QVERIFY(open_store().list().isEmpty());
+    }
+
+    void an_exported_chat_can_be_imported() {
+        store_chat("Rivers", "The Nile");
+        start();
+        window_->wait_for("Rivers");
+        const QUrl file = app().chats()->chooseForExport(0, "json");
+        QCOMPARE(file.toLocalFile(), home_->path("Rivers.json"));
+        app().chats()->exportTo(file);
+        app().chats()->importFrom(file);
+        QTRY_COMPARE(reply(), "The Nile");
+        QCOMPARE(open_store().list().size(), 2);
+    }
+
+    void settings_belong_to_one_chat_and_presets_carry_them_to_another() {
+        start_with_model();
+        window_->press(Qt::Key_Comma, Qt::ControlModifier);
+        window_->click("systemPrompt");
+        window_->type("Be brief.");
+        window_->click("Precise");
+        window_->click("presetName");
+        window_->enter("Mine");
+        window_->press(Qt::Key_Escape);
+        send_and_stop("Hello");
+        QCOMPARE(chat().header.settings.sampling.value().temperature, 0.2F);
+
+        window_->press(Qt::Key_N, Qt::ControlModifier);
+        QCOMPARE(chat().header.settings.system_prompt, "");
+        window_->click("Chat settings");
+        window_->click("Mine");
+        window_->wait_for("Be brief.");
+        QCOMPARE(chat().header.settings.sampling.value().temperature, 0.2F);
+    }
+
+    void tab_goes_round_every_control_and_each_has_a_name() {
+        QAccessible::setActive(true);
+        store_chat("Rivers", "The Nile");
+        start_with_model();
+        window_->click("Rivers");
+        window_->wait_for("Regenerate");
+        const QQuickItem* composer = window_->view().activeFocusItem();
+        QStringList names;
+        do {
+            window_->press(Qt::Key_Tab);
+            const auto* control =
+                QAccessible::queryAccessibleInterface(window_->view().activeFocusItem());
+            names << (control == nullptr ? QString() : control->text(QAccessible::Name));
+        } while (window_->view().activeFocusItem() != composer && names.size() < 100);
+        QVERIFY2(names.size() < 100 && !names.contains(""), qPrintable(names.join('|')));
+        for (const QString name : {"New chat", "Search chats", "Rivers", "Random model",
+                                   "Regenerate", "Resident layers"}) {
+            QVERIFY2(names.contains(name), qPrintable(name + " in " + names.join('|')));
+        }
+    }
+};
+
+QTEST_MAIN(ChattingTest)
+#include "chatting_test.moc"

@@ -1,0 +1,186 @@
+// How quickly the window responds, on a store of 10,000 chats. Times run to the frame that shows
+// the result.
+#include <QElapsedTimer>
+#include <QProcess>
+#include <QRandomGenerator>
+#include <QTest>
+#include <cstdio>
+#include <ctime>
+
+#include "support/random_model.h"
+#include "ui/window_driver.h"
+
+namespace {
+
+using namespace spillway;
+using testing::WindowDriver;
+
+constexpr int kChats = 10'000;
+constexpr int kLongChatMessages = 2000;
+constexpr int kReplyTokens = 20'000;
+constexpr int kTokensPerS = 300;
+constexpr int kTokenChars = 4;
+
+void report(const char* what, double value, const char* unit) {
+    std::printf("%-52s %8.1f %s\n", what, value, unit);
+    std::fflush(stdout);
+}
+
+double elapsed_ms(const QElapsedTimer& timer) {
+    return static_cast<double>(timer.nsecsElapsed()) / 1e6;
+}
+
+/// Paragraphs, a list and code, from 5,000 made-up words.
+QString made_up_reply(QRandomGenerator& random) {
+    const auto words = [&](int count) {
+        QString text = "the";
+        while (--count > 0) text += " w" + QString::number(random.bounded(5000), 36);
+        return text;
+    };
+    return words(60) + ".\n\n1. **" + words(3) + "** " + words(12) + "\n2. " + words(15) +
+           "\n\n```python\nfor i in range(10):\n    print(\"" + words(4) + "\")\n```\n\n";
+}
+
+/// Returns the long chat.
+store::Id fill_store() {
+    QRandomGenerator random(1);
+    std::vector<store::Chat> chats(kChats);
+    for (store::Chat& chat : chats) {
+        chat.header = {.id = store::new_id(),
+                       .title = "Chat " + QString::number(random.generate())};
+        const size_t messages = &chat == &chats.back() ? kLongChatMessages : 4;
+        while (chat.messages.size() < messages) {
+            chat.add({.parent = chat.add({.parent = chat.header.leaf, .text = "Tell me more"}).id,
+                      .role = store::Role::Assistant,
+                      .text = made_up_reply(random)});
+        }
+    }
+    store::ChatStore(desktop::data_folder() + "/chats.sqlite").save_whole(chats);
+    return chats.back().header.id;
+}
+
+template <typename Sender, typename Signal>
+void wait_for_signal(Sender* sender, Signal signal) {
+    QEventLoop loop;
+    QObject::connect(sender, signal, &loop, &QEventLoop::quit);
+    loop.exec();
+}
+
+void wait_for_frame(QQuickWindow& view) {
+    view.update();
+    wait_for_signal(&view, &QQuickWindow::frameSwapped);
+}
+
+void idle_for(std::chrono::milliseconds time) {
+    QTimer timer;
+    timer.start(time);
+    wait_for_signal(&timer, &QTimer::timeout);
+}
+
+void time_launch(const char* what) {
+    QElapsedTimer timer;
+    timer.start();
+    QProcess child;
+    child.start(QCoreApplication::applicationFilePath(), {"--first-frame"});
+    if (!child.waitForReadyRead()) throw Error("The window did not start.");
+    report(what, elapsed_ms(timer), "ms");
+    child.waitForFinished();
+}
+
+void time_search(WindowDriver& window, const char* what, const QString& words) {
+    QElapsedTimer timer;
+    timer.start();
+    window.app().chats()->setProperty("query", words);
+    wait_for_signal(window.app().chats()->rows(), &QAbstractItemModel::dataChanged);
+    wait_for_frame(window.view());
+    report(what, elapsed_ms(timer), "ms");
+}
+
+void time_opening(WindowDriver& window, store::Id chat) {
+    QElapsedTimer timer;
+    timer.start();
+    window.app().conversation()->open(chat);
+    wait_for_signal(window.app().conversation(), &desktop::Conversation::switched);
+    wait_for_frame(window.view());
+    wait_for_frame(window.view());  // The first frame may come before the view reaches the end.
+    report("Open a chat of 2,000 messages", elapsed_ms(timer), "ms");
+}
+
+/// Keeps the engine's events from the window, so that a script can take their place.
+class EngineMuffler : public QObject {
+    bool eventFilter(QObject* /*link*/, QEvent* event) override {
+        return event->type() == QEvent::MetaCall;
+    }
+};
+
+/// No model here writes Markdown at the wanted rate, so the text of the reply is scripted.
+void time_streaming(WindowDriver& window) {
+    desktop::EngineLink& link = window.app().link();
+    EngineMuffler muffler;
+    JobId job = 0;
+    QObject::connect(&link, &desktop::EngineLink::received, &muffler, [&](const Event& happened) {
+        if (const auto* text = std::get_if<event::Text>(&happened)) job = text->job;
+    });
+    window.app().conversation()->startNew();
+    window.enter("Write at length");
+    while (job == 0) idle_for(std::chrono::milliseconds(10));
+    link.installEventFilter(&muffler);
+    link.engine().cancel(job);
+
+    QRandomGenerator random(2);
+    std::string script;
+    while (script.size() < size_t{kReplyTokens} * kTokenChars) {
+        script += made_up_reply(random).toStdString();
+    }
+    QElapsedTimer clock;
+    clock.start();
+    double longest_ms = 0;
+    for (size_t sent = 0; sent < kReplyTokens;) {
+        const double before_ms = elapsed_ms(clock);
+        for (; static_cast<double>(sent) < before_ms * kTokensPerS / 1000; ++sent) {
+            const size_t start = std::min(sent * kTokenChars, script.size());
+            emit link.received(event::Text{job, script.substr(start, kTokenChars)});
+        }
+        idle_for(std::chrono::milliseconds(1));
+        longest_ms = std::max(longest_ms, elapsed_ms(clock) - before_ms);
+    }
+    emit link.received(event::Finished{job});
+    report("Longest stall in 20,000 tokens at 300 a second", longest_ms, "ms");
+}
+
+void time_idling() {
+    constexpr std::chrono::seconds kSpan(10);
+    idle_for(std::chrono::seconds(2));
+    const std::clock_t before = std::clock();
+    idle_for(kSpan);
+    const double busy_s = static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC;
+    report("CPU when idle, with a model loaded", 100 * busy_s / kSpan.count(), "% of a core");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    const QGuiApplication application(argc, argv);
+    if (QCoreApplication::arguments().contains("--first-frame")) {
+        desktop::Window window({});
+        wait_for_frame(window.view());
+        report("Drawn", 0, "");
+        return 0;
+    }
+    const testing::TemporaryHome home;
+    const store::Id long_chat = fill_store();
+    time_launch("First launch, to the first frame");
+    time_launch("Second launch, to the first frame");
+
+    const std::string model = home.path("model.gguf").toStdString();
+    testing::write_random_model(model);
+    WindowDriver window({.model = model, .device = DeviceChoice::Cpu});
+    window.wait_for("4 of 4");
+    time_search(window, "Search 10,000 chats for a word in all of them", "the");
+    time_search(window, "Search for a rare word", "w1a2");
+    time_search(window, "Search for the first letter of every word", "w");
+    time_opening(window, long_chat);
+    window.app().chats()->setProperty("query", "");
+    time_streaming(window);
+    time_idling();
+}

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <QQuickItem>
+#include <QTest>
+
+#include "store/files.h"
+#include "support/random_model.h"
+#include "ui/window_driver.h"
+
+namespace spillway::testing {
+
+/// What tests of the window share. Any warning, from QML or from Qt, fails the test.
+class WindowFixture {
+protected:
+    static constexpr int kSlowMs = 20'000;
+
+    void set_up() {
+        QTest::failOnWarning(QRegularExpression(".*"));
+        home_.emplace();
+    }
+
+    /// Closes the window first, if one is open.
+    void start(LoadOptions launch = {}) {
+        launch.device = DeviceChoice::Cpu;
+        launch.threads = 1;
+        window_.reset();
+        window_.emplace(launch);
+    }
+
+    /// Each returns the path of a new file in the home folder.
+    QString write_file(const QString& name, const QByteArray& content) {
+        store::make_private_folder(QFileInfo(home_->path(name)).path());
+        store::write_private_file(home_->path(name), content);
+        return home_->path(name);
+    }
+    QString write_model(const QString& file, const std::string& name = "Random model") {
+        QString path = write_file(file, {});
+        write_random_model(path.toStdString(), {.context = 8192, .name = name});
+        return path;
+    }
+
+    void start_with_model() {
+        start();
+        window_->drop({write_model("a model #1 100%.gguf")});
+        window_->wait_for("4 of 4");
+    }
+
+    desktop::App& app() { return window_->app(); }
+    const store::Chat& chat() { return app().conversation()->chat(); }
+    QString reply() {
+        return chat().messages.empty() ? QString() : chat().messages.at(chat().header.leaf).text;
+    }
+
+    /// A random model writes until it is stopped.
+    void stop_after(qsizetype characters = 0) {
+        QVERIFY(app().replier()->active());
+        QTRY_VERIFY_WITH_TIMEOUT(reply().size() > characters, kSlowMs);
+        window_->press(Qt::Key_Escape);
+        QTRY_VERIFY_WITH_TIMEOUT(!app().replier()->active(), kSlowMs);
+    }
+    void send_and_stop(const QString& message) {
+        window_->enter(message);
+        stop_after();
+    }
+
+    std::optional<TemporaryHome> home_;
+    std::optional<WindowDriver> window_;
+};
+
+}  // namespace spillway::testing
