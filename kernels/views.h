@@ -9,7 +9,8 @@
 
 namespace spillway {
 
-/// [rows][columns] in GGUF's layout. `data` is a multiple of 16.
+/// [rows][columns] in GGUF's layout. `data` is a multiple of 16, and kernels may read up to the
+/// next one after the end.
 struct WeightMatrix {
     const uint8_t* data = nullptr;
     quant::WeightType type{};
@@ -37,6 +38,14 @@ struct Operand {
     void* data = nullptr;
     int tokens = 0;
     int width = 0;
+};
+
+/// out = in / rms(in) * weight, for each token. `weight` is [in.width].
+struct Normalization {
+    Activations in;
+    const float* weight = nullptr;
+    float epsilon = 0;
+    Operand out;
 };
 
 inline constexpr int max_head_size = 256;

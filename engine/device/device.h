@@ -107,6 +107,17 @@ public:
     /// out = silu(in * gate^T) * (in * up^T)
     virtual void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
                                Operand out) = 0;
+    /// `normalize` and then a product. A device may fuse the two, and leave `in.out` unwritten.
+    virtual void norm_project(const Normalization& in, std::span<const WeightMatrix> weights,
+                              Activations out) {
+        normalize(in.in, in.weight, in.epsilon, in.out);
+        project(in.out, weights, out);
+    }
+    virtual void norm_project_gated(const Normalization& in, const WeightMatrix& gate,
+                                    const WeightMatrix& up, Operand out) {
+        normalize(in.in, in.weight, in.epsilon, in.out);
+        project_gated(in.out, gate, up, out);
+    }
     /// Rotates the queries and keys of `qkv`, which it may overwrite, stores the keys and values in
     /// the batch's slots, and gives out = softmax(q * K^T / sqrt(head size)) * V over the slots
     /// that each token sees. Query head h uses KV head h / (heads / kv_heads).

@@ -40,6 +40,14 @@ public:
                        Operand out) override {
         compute_.run("project_gated", [&] { inner_->project_gated(in, gate, up, out); });
     }
+    void norm_project(const Normalization& in, std::span<const WeightMatrix> weights,
+                      Activations out) override {
+        compute_.run("norm_project", [&] { inner_->norm_project(in, weights, out); });
+    }
+    void norm_project_gated(const Normalization& in, const WeightMatrix& gate,
+                            const WeightMatrix& up, Operand out) override {
+        compute_.run("norm_project_gated", [&] { inner_->norm_project_gated(in, gate, up, out); });
+    }
     void attend(Activations qkv, HeadShape shape, Rotation rotation, BatchView batch, KvView cache,
                 Operand out) override {
         compute_.run("attend", [&] { inner_->attend(qkv, shape, rotation, batch, cache, out); });

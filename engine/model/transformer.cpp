@@ -14,14 +14,12 @@ constexpr int max_recorded_tokens = 64;
 }  // namespace
 
 void Transformer::run_layer(int layer, const PassBuffers& pass) {
-    device_.normalize(pass.residual, norm(2 * layer), spec_.norm_epsilon, pass.normed);
-    device_.project(pass.normed, weights_.fetch(layer, QueryKeyValue), pass.qkv);
+    device_.norm_project(normed(2 * layer, pass), weights_.fetch(layer, QueryKeyValue), pass.qkv);
     device_.attend(pass.qkv, spec_.heads, rotation_, pass.batch, cache_[layer], pass.attended);
     device_.project_add(pass.attended, weights_.fetch(layer, AttentionOut).front(), pass.residual);
 
-    device_.normalize(pass.residual, norm(2 * layer + 1), spec_.norm_epsilon, pass.normed);
     const std::span<const WeightMatrix> gate_up = weights_.fetch(layer, GateUp);
-    device_.project_gated(pass.normed, gate_up[0], gate_up[1], pass.hidden);
+    device_.norm_project_gated(normed(2 * layer + 1, pass), gate_up[0], gate_up[1], pass.hidden);
     device_.project_add(pass.hidden, weights_.fetch(layer, Down).front(), pass.residual);
 }
 
@@ -44,9 +42,8 @@ std::span<const float> Transformer::logits(int token) {
         PassBuffers pass = workspace_.buffers(rows);
         pass.residual.data += static_cast<size_t>(token) * spec_.width;
         const WeightMatrix output = weights_.output();
-        device_.normalize(pass.residual, norm(2 * spec_.layer_count()), spec_.norm_epsilon,
-                          pass.normed);
-        device_.project(pass.normed, {&output, 1}, workspace_.logits(rows));
+        device_.norm_project(normed(2 * spec_.layer_count(), pass), {&output, 1},
+                             workspace_.logits(rows));
         first_logits_ = token;
         end_logits_ = token + rows;
     }
@@ -117,6 +114,10 @@ uint64_t Transformer::vector_bytes(const ModelSpec& spec) {
 
 const float* Transformer::norm(int index) const {
     return vectors_.as<float>() + static_cast<size_t>(index) * spec_.width;
+}
+
+Normalization Transformer::normed(int index, const PassBuffers& pass) const {
+    return {pass.residual, norm(index), spec_.norm_epsilon, pass.normed};
 }
 
 void Transformer::upload_vectors() {

@@ -38,6 +38,7 @@ private:
     void upload_vectors();
     /// Layer l has norms 2l and 2l + 1; the last is the output's.
     [[nodiscard]] const float* norm(int index) const;
+    [[nodiscard]] Normalization normed(int index, const PassBuffers& pass) const;
 
     Device& device_;
     const ModelSpec& spec_;

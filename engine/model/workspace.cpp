@@ -28,18 +28,33 @@ WorkspaceLayout::WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& trai
     host_logits = end;
     host_bytes = end + logit_row_bytes;
 
+    // Buffers that are never in use together share memory. An operand with padding cannot, since
+    // that must stay finite.
+    const auto is_padded = [](int width) { return padded_width(width) != width; };
+    const bool shares =
+        !is_padded(spec.width) && !is_padded(spec.attention_width()) && !is_padded(spec.ffn_width);
+    size_t furthest = 0;
+    const auto overlay = [&](size_t start) {
+        furthest = std::max(furthest, end);
+        if (shares) end = start;
+    };
     normed = operand(spec.width);
-    qkv = floats(spec.qkv_width());
+    overlay(normed);
     attended = operand(spec.attention_width());
+    end = std::max(furthest, end);
+    qkv = floats(spec.qkv_width());
+    overlay(qkv);
     hidden = operand(spec.ffn_width);
+    overlay(qkv);
     logits = take(std::min(batch_tokens, logit_rows) * logit_row_bytes);
+    end = std::max(furthest, end);
     device_bytes = end;
 }
 
 int batch_tokens_for(const ModelSpec& spec, const DeviceTraits& traits, int context_tokens) {
     constexpr int step = 512;
     constexpr int largest = 4096;
-    const uint64_t allowance = weight_layout(spec).total_bytes() / 100;
+    const uint64_t allowance = weight_layout(spec).total_bytes() / 125;
     int tokens = step;
     while (tokens < largest &&
            WorkspaceLayout(spec, traits, tokens + step).device_bytes <= allowance)

@@ -16,14 +16,13 @@ struct GemmShape {
     static constexpr int tokens = Tokens;
     static constexpr int octets = Tokens / 8;
     static constexpr int blocks = Blocks;
-    static constexpr int span_bytes = 210;
 
     using Sums = float[Tiles][octets][4];
 
     /// Shared memory holds two stages of activations, then two of weights.
     template <class Format>
     struct Staging {
-        using Layout = Span<Format, span_bytes>;
+        using Layout = Span<Format>;
         static constexpr int columns =
             StageColumns < Layout::columns ? StageColumns : Layout::columns;
         static constexpr int activation_bytes = Tokens * columns * 2;
@@ -86,7 +85,7 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
     constexpr int stages_per_span = Layout::columns / Staging::columns;
     constexpr int steps_per_stage = Staging::columns / step_columns;
 
-    WeightTile<Format, Shape::span_bytes> tiles[Shape::warp_tiles];
+    WeightTile<Format> tiles[Shape::warp_tiles];
 #pragma unroll
     for (int i = 0; i < Shape::warp_tiles; ++i)
         tiles[i] = {panel, warp_index() * Shape::warp_tiles + i};
@@ -232,7 +231,7 @@ cudaError_t launch_gemm(const LaunchContext& context, const Product& product) {
     // Split as far as one wave of blocks allows, while a split still has some columns to its name.
     constexpr int min_split_columns = 512;
     const int token_tiles = ceil_div(product.in.tokens, Shape::tokens);
-    const int panels = product.total_panels(Shape::panel_tiles);
+    const int panels = total_panels(product, Shape::panel_tiles);
     int splits = std::max(1, std::min(blocks * context.multiprocessors / (token_tiles * panels),
                                       product.in.width / min_split_columns));
 #ifdef SPILLWAY_TUNE

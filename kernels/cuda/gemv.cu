@@ -1,110 +1,318 @@
-// Matrix product for up to eight tokens, bound by the speed of memory. A block has one tile, and
-// its warps take the spans of the rows in turn, so that together they read long runs of bytes.
-#include "cuda/weight_tile.cuh"
+// Matrix product for one token and quantised weights, bound by the speed of memory.
+//
+// Each multiprocessor gets one block and an equal share of the rows. A warp has one segment of
+// 2,048 columns, whose inputs stay in its registers while that segment of row after row streams
+// through a ring of its own. No warp waits for another until the sums of the segments are added at
+// the end.
+#include <algorithm>
+#include <cstdlib>
+
+#include "cuda/gemv_input.cuh"
+#include "cuda/product.cuh"
+#include "cuda/staging.cuh"
 
 namespace spillway::cuda {
 namespace {
 
-constexpr int max_warps = 8;
-#ifndef GEMV_STAGES
-#define GEMV_STAGES 2
+constexpr int max_warps = 16;
+constexpr int segment_columns = warp_lanes * run_columns;
+#ifndef PREFETCH_STEP
+#define PREFETCH_STEP 64
 #endif
-constexpr int stages = GEMV_STAGES;
-constexpr int span_bytes = 272;
+constexpr int max_partials = 2752;
 
+struct Shared {
+    /// [stage][warp] segments of weights. At first, its end holds the input.
+    uint4 rings[max_warps * warp_lanes * sizeof(InputRun) / sizeof(uint4)];
+    float partials[max_partials];  ///< [row][segment]
+    float warp_squares[max_warps];
+};
+static_assert(sizeof(Shared) <= max_shared_bytes);
+
+struct Gemv {
+    Product product;
+    Normalization norm;  ///< Takes the place of the product's input if it has a weight.
+    int segments;
+    int end_block[max_stacked_matrices];  ///< Of each matrix.
+};
+
+/// A block's rows. In a gated product they alternate between the gate and the up matrix.
+struct Share {
+    __device__ explicit Share(const Gemv& job) {
+        int which = 0;
+        int first_block = 0;
+        while (static_cast<int>(blockIdx.x) >= job.end_block[which]) {
+            first_block = job.end_block[which];
+            out_column += job.product.matrices[which++].rows;
+        }
+        const WeightMatrix& matrix = job.product.matrices[which];
+        const int blocks = job.end_block[which] - first_block;
+        const int index = blockIdx.x - first_block;
+        const int first = index * (matrix.rows / blocks) + min(index, matrix.rows % blocks);
+        gated = job.product.epilogue == Epilogue::Gated ? 1 : 0;
+        rows = (matrix.rows / blocks + (index < matrix.rows % blocks ? 1 : 0)) << gated;
+        out_column += first;
+        type = matrix.type;
+        row_bytes = static_cast<int>(matrix.row_bytes);
+        even = matrix.data + first * matrix.row_bytes;
+        odd = gated != 0 ? job.product.up + first * matrix.row_bytes : even;
+    }
+
+    __device__ const uint8_t* row(int index) const {
+        return ((index & 1) != 0 ? odd : even) +
+               static_cast<uint32_t>((index >> gated) * row_bytes);
+    }
+
+    quant::WeightType type;
+    const uint8_t* even;
+    const uint8_t* odd;
+    int row_bytes;
+    int gated;
+    int rows;
+    int out_column = 0;
+};
+
+/// One warp's way through its segment of every `row_step_`-th row.
 template <class Format>
-__device__ __forceinline__ void sum_spans(const Panel& panel, const Operand& in, uint8_t* shared,
-                                          float (&sums)[2][4]) {
-    using Tile = WeightTile<Format, span_bytes>;
-    using Layout = typename Tile::Layout;
-    constexpr int slices = Layout::columns / step_columns;  // For each lane, side by side.
+class SegmentStream {
+public:
+    using Layout = Stretch<Format, segment_columns>;
+    static constexpr int stage_bytes = 16 * Layout::chunks;
+#ifndef MAX_STAGES
+#define MAX_STAGES 4
+#endif
+    static constexpr int stages =
+        std::min<int>(MAX_STAGES, sizeof(Shared::rings) / (max_warps * stage_bytes));
 
-    const Tile tile(panel, 0);
-    const int warps = blockDim.x / warp_lanes;
-    const int spans = ceil_div(in.width, Layout::columns);
-    uint8_t* ring = shared + warp_index() * stages * Layout::tile_bytes;
-    const auto fetch = [&](int stage, int span) {
-        if (span < spans) tile.fetch(ring + stage * Layout::tile_bytes, span);
+    __device__ SegmentStream(const Gemv& job, const Share& share, Shared& shared)
+        : share_(share),
+          shared_(shared),
+          segments_(job.segments),
+          warps_(blockDim.x / warp_lanes),
+          segment_(warp_index() % segments_),
+          first_row_(warp_index() / segments_),
+          row_step_(warps_ / segments_),
+          bytes_(min(Layout::bytes, share.row_bytes - segment_ * Layout::bytes)),
+          lane_slices_((job.product.in.width - segment_ * segment_columns) / quant::slice_weights -
+                       lane() * run_slices) {}
+
+    /// Sets weights moving while the input is prepared: into the stages that it leaves free, and
+    /// otherwise as far as the L2 cache.
+    __device__ __forceinline__ void start() const {
+        const int early = early_stages();
+#pragma unroll 1
+        for (int stage = 0, row = first_row_; stage < stages; ++stage, row += row_step_) {
+            if (stage < early) {
+                fetch(ring(stage), source(row), row < share_.rows);
+            } else if (row < share_.rows) {
+                for (int at = PREFETCH_STEP * lane(); at < bytes_; at += PREFETCH_STEP * warp_lanes)
+                    prefetch_to_l2(source(row) + at);
+            }
+        }
+    }
+
+    /// Takes rows two at a time: each of the two keeps to one matrix, and they share the shuffles.
+    __device__ __forceinline__ void sum_rows(const InputRun& input) const {
+#pragma unroll 1
+        for (int stage = early_stages(); stage < stages; ++stage) {
+            const int row = first_row_ + stage * row_step_;
+            fetch(ring(stage), source(row), row < share_.rows);
+        }
+        const int ahead = stages * row_step_;
+        const int stride = (2 * row_step_ >> share_.gated) * share_.row_bytes;
+        const uint8_t* next[2] = {source(first_row_ + ahead),
+                                  source(first_row_ + ahead + row_step_)};
+        int skews[2] = {Layout::skew(source(first_row_), 0),
+                        Layout::skew(source(first_row_ + row_step_), 0)};
+        const bool second = lane() >= warp_lanes / 2;
+        uint8_t* stage = ring(0);
+
+#pragma unroll 1
+        for (int row = first_row_; row < share_.rows; row += 2 * row_step_) {
+            float sums[2];
+#pragma unroll
+            for (int i = 0; i < 2; ++i) {
+                wait_for_copies<stages - 1>();
+                __syncwarp();
+                sums[i] = dot(stage + skews[i], input);
+                __syncwarp();
+                fetch(stage, next[i], row + i * row_step_ + ahead < share_.rows);
+                next[i] += stride;
+                skews[i] = Layout::skew(nullptr, skews[i] + stride);
+                stage = stage == ring(stages - 1) ? ring(0) : stage + warps_ * stage_bytes;
+            }
+            float total = (second ? sums[1] : sums[0]) +
+                          __shfl_xor_sync(all_lanes, second ? sums[0] : sums[1], warp_lanes / 2);
+#pragma unroll
+            for (int distance = warp_lanes / 4; distance > 0; distance /= 2)
+                total += __shfl_xor_sync(all_lanes, total, distance);
+            const int own_row = second ? row + row_step_ : row;
+            if (lane() % (warp_lanes / 2) == 0 && own_row < share_.rows)
+                shared_.partials[own_row * segments_ + segment_] = total;
+        }
+    }
+
+private:
+    __device__ static int lane() {
+        return threadIdx.x % warp_lanes;
+    }
+    __device__ const uint8_t* source(int row) const {
+        return share_.row(row) + segment_ * Layout::bytes;
+    }
+
+    __device__ int early_stages() const {
+        const int free_bytes = sizeof(Shared::rings) - segments_ * warp_lanes * sizeof(InputRun);
+        return free_bytes / (warps_ * stage_bytes);
+    }
+
+    __device__ uint8_t* ring(int stage) const {
+        return reinterpret_cast<uint8_t*>(shared_.rings) +
+               (stage * warps_ + warp_index()) * stage_bytes;
+    }
+
+    __device__ __forceinline__ void fetch(uint8_t* stage, const uint8_t* from, bool exists) const {
+        const int skew = Layout::skew(from, 0);
+        const int bytes_left = exists ? bytes_ + skew - 16 * lane() : 0;
+        uint32_t to = shared_address(stage) + 16 * lane();
+        from += 16 * lane() - skew;
+        settle_addresses(to, from);
+#pragma unroll
+        for (int at = 0; at < stage_bytes; at += 16 * warp_lanes) {
+            if (at < bytes_left) copy_async(to + at, from + at);
+        }
         commit_copies();
+    }
+
+    /// Beyond the end of the row, the stage holds whatever was there before.
+    __device__ __forceinline__ float dot(const uint8_t* segment, const InputRun& input) const {
+        constexpr int slices_per_block = Format::block_weights / quant::slice_weights;
+        float sum = 0;
+        float valid_sum = 0;
+#pragma unroll
+        for (int i = 0; i < run_slices; ++i) {
+            const quant::Slice slice = unpack_slice<Format>(segment, {lane() * run_slices, i});
+            int product = -Format::zero * input.slice_sums[i];
+#pragma unroll
+            for (int word = 0; word < 4; ++word) {
+                product = dot_low(input.pairs[8 * i + 2 * word], slice.quants.word[word], product);
+                product =
+                    dot_high(input.pairs[8 * i + 2 * word + 1], slice.quants.word[word], product);
+            }
+            sum += slice.scale * static_cast<float>(product);
+            // Formats have either a zero point or a min.
+            if constexpr (Format::zero == 0) sum -= slice.min * input.slice_totals[i];
+            const bool ends_block = (i + 1) % slices_per_block == 0 || i + 1 == run_slices;
+            if (ends_block && i < lane_slices_) valid_sum = sum;
+        }
+        return valid_sum * input.scale;
+    }
+
+    const Share& share_;
+    Shared& shared_;
+    int segments_;
+    int warps_;
+    int segment_;
+    int first_row_;
+    int row_step_;
+    int bytes_;
+    int lane_slices_;  ///< From the start of this lane's run to the end of the row.
+};
+
+template <class Body>
+__device__ __forceinline__ void with_stream(const Gemv& job, const Share& share, Shared& shared,
+                                            Body&& body) {
+    quant::Formats::with(share.type, [&]<class Format>(Format) {
+        if constexpr (quant::is_quantized<Format>) body(SegmentStream<Format>(job, share, shared));
+    });
+}
+
+__device__ __forceinline__ void write_rows(const Gemv& job, const Share& share,
+                                           const Shared& shared) {
+    float scale = 1;
+    if (job.norm.weight != nullptr) {
+        const unsigned lane = threadIdx.x % warp_lanes;
+        const float squares =
+            warp_sum(lane < blockDim.x / warp_lanes ? shared.warp_squares[lane] : 0);
+        scale = rsqrtf(squares / static_cast<float>(job.norm.in.width) + job.norm.epsilon);
+    }
+    const auto total = [&](int row) {
+        float sum = 0;
+        for (int i = 0; i < job.segments; ++i) sum += shared.partials[row * job.segments + i];
+        return sum * scale;
     };
-#pragma unroll
-    for (int stage = 0; stage < stages; ++stage) fetch(stage, warp_index() + stage * warps);
-
-    // A quad supplies one token's activations, in chunks of eight. Quads beyond the last token make
-    // sums that are dropped, and chunks beyond the last meet zero weights, so any finite numbers
-    // do.
-    const int chunks = padded_width(in.width) / 8;
-    const uint4* token = static_cast<const uint4*>(in.data) + min(quad(), in.tokens - 1) * chunks;
-
-    for (int span = warp_index(), stage = 0; span < spans; span += warps) {
-        const int first_chunk = span * (Layout::columns / 8) + lane_in_quad() * 2 * slices;
-        uint4 activations[2 * slices];
-#pragma unroll
-        for (int i = 0; i < 2 * slices; ++i) {
-            activations[i] = __ldg(Layout::divides_rows ? token + first_chunk + i
-                                                        : token + min(first_chunk + i, chunks - 1));
-        }
-        wait_for_copies<stages - 1>();
-        __syncwarp();
-#pragma unroll
-        for (int i = 0; i < slices; ++i) {
-            Halves weights[2];
-            tile.decode(ring + stage * Layout::tile_bytes, span, {lane_in_quad() * slices, i},
-                        weights);
-            multiply_half_step(sums[0], weights, 0, activations[2 * i]);
-            multiply_half_step(sums[1], weights, 1, activations[2 * i + 1]);
-        }
-        __syncwarp();
-        fetch(stage, span + stages * warps);
-        stage = stage + 1 == stages ? 0 : stage + 1;
+    for (int i = threadIdx.x; i < share.rows >> share.gated; i += blockDim.x) {
+        const float sum = total(i << share.gated);
+        const float up = share.gated != 0 ? total(2 * i + 1) : 0;
+        with_epilogue(job.product.epilogue, [&]<Epilogue Kind>() {
+            write_output<Kind>(job.product.out, share.out_column + i, sum, up);
+        });
     }
 }
 
-#ifndef GEMV_BLOCKS
-#define GEMV_BLOCKS 2
-#endif
-/// Shared memory holds each warp's sums, and after them its ring.
-__global__ void __launch_bounds__(max_warps* warp_lanes, GEMV_BLOCKS)
-    gemv_kernel(const __grid_constant__ Product product) {
-    extern __shared__ float4 warp_sums[];
-    auto* rings = reinterpret_cast<uint8_t*>(warp_sums + blockDim.x);
+__global__ void __launch_bounds__(max_warps* warp_lanes, 1)
+    gemv_kernel(const __grid_constant__ Gemv job) {
+    extern __shared__ uint4 gemv_memory[];
+    Shared& shared = *reinterpret_cast<Shared*>(gemv_memory);
+    const Share share(job);
+    with_stream(job, share, shared, [](const auto& stream) { stream.start(); });
 
-    const Panel panel(product, blockIdx.x, 1);
-    float sums[2][4] = {};  // Two chains, so that one mma need not wait for the last.
-    quant::Formats::with(panel.matrix().type, [&]<class Format>(Format) {
-        sum_spans<Format>(panel, product.in, rings, sums);
-    });
-
-    warp_sums[threadIdx.x] = {sums[0][0] + sums[1][0], sums[0][1] + sums[1][1],
-                              sums[0][2] + sums[1][2], sums[0][3] + sums[1][3]};
-    __syncthreads();
-    if (warp_index() != 0) return;
-    float total[4] = {};
-    for (unsigned thread = threadIdx.x; thread < blockDim.x; thread += warp_lanes) {
-        const float4 part = warp_sums[thread];
-        total[0] += part.x;
-        total[1] += part.y;
-        total[2] += part.z;
-        total[3] += part.w;
+    const int run_count = job.segments * warp_lanes;
+    InputRun* runs = reinterpret_cast<InputRun*>(shared.partials) - run_count;
+    if (job.norm.weight != nullptr) {
+        const float squares = warp_sum(stage_weighted(runs, run_count, job.norm));
+        if (threadIdx.x % warp_lanes == 0) shared.warp_squares[warp_index()] = squares;
+    } else {
+        stage_operand(runs, run_count, job.product.in);
     }
-    with_epilogue(product.epilogue, [&]<Epilogue Kind>() { panel.write<Kind>(0, 0, total); });
+    __syncthreads();
+    const InputRun input = runs[threadIdx.x % run_count];
+    __syncthreads();
+
+    with_stream(job, share, shared, [&](const auto& stream) { stream.sum_rows(input); });
+    __syncthreads();
+    write_rows(job, share, shared);
 }
 
 }  // namespace
 
-cudaError_t launch_gemv(const LaunchContext& context, const Product& product) {
+bool suits_gemv(const Product& product) {
+    const auto quantized = [](const WeightMatrix& matrix) {
+        return matrix.rows == 0 || quant::is_quantized_type(matrix.type);
+    };
+    return product.in.tokens == 1 && product.in.width <= max_warps * segment_columns &&
+           std::all_of(std::begin(product.matrices), std::end(product.matrices), quantized);
+}
+
+cudaError_t launch_gemv(const LaunchContext& context, const Product& product,
+                        const Normalization& norm) {
     if (const cudaError_t status = allow_large_shared_memory<gemv_kernel>()) return status;
-    const int tiles = product.total_panels(1);
-    // Where tiles alone fill the card, fewer warps with longer runs keep their rings fuller.
-    int warps = tiles >= 4 * context.multiprocessors ? max_warps / 2 : max_warps;
+    Gemv job{product, norm, ceil_div(product.in.width, segment_columns)};
+    const int max_rows =
+        max_partials / job.segments / (product.epilogue == Epilogue::Gated ? 2 : 1);
+
+    // Matrices get blocks in proportion to their bytes, in as few whole waves as hold all the rows.
+    size_t total_bytes = 0;
+    int total_rows = 0;
+    for (const WeightMatrix& matrix : product.matrices) {
+        total_bytes += matrix.rows * matrix.row_bytes;
+        total_rows += matrix.rows;
+    }
+    int blocks = ceil_div(total_rows, max_rows * context.multiprocessors) * context.multiprocessors;
 #ifdef SPILLWAY_TUNE
-    if (const char* w = getenv("GEMV_WARPS")) warps = atoi(w);
+    if (const char* w = getenv("GEMV_WAVES")) blocks *= atoi(w);
 #endif
-    const int tile_bytes = max_over_formats(
-        product, []<class Format>(Format) { return Span<Format, span_bytes>::tile_bytes; });
-    const size_t shared_bytes =
-        warps * (warp_lanes * sizeof(float4) + stages * tile_bytes) + staging_slack_bytes;
-    gemv_kernel<<<tiles, warps * warp_lanes, shared_bytes, context.stream>>>(product);
+    size_t bytes = 0;
+    int end_block = 0;
+    for (int i = 0; i < max_stacked_matrices; ++i) {
+        const WeightMatrix& matrix = product.matrices[i];
+        bytes += matrix.rows * matrix.row_bytes;
+        const int fair =
+            static_cast<int>((blocks * bytes + total_bytes / 2) / total_bytes) - end_block;
+        end_block += std::clamp(fair, ceil_div(matrix.rows, max_rows), matrix.rows);
+        job.end_block[i] = end_block;
+    }
+    const int warps = max_warps / job.segments * job.segments;
+    gemv_kernel<<<end_block, warps * warp_lanes, sizeof(Shared), context.stream>>>(job);
     return cudaGetLastError();
 }
 

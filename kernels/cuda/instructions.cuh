@@ -32,14 +32,40 @@ __device__ inline uint32_t shared_address(const void* pointer) {
     return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
-/// Starts to fill 16 bytes of shared memory: `bytes` from global memory, then zeros.
-__device__ inline void copy_async(void* shared, const void* global, int bytes = 16) {
-#ifndef COPY_MODE
-#define COPY_MODE "cg.shared.global.L2::128B"
+/// Starts to fill 16 bytes of shared memory: `bytes` from global memory, then zeros. Going through
+/// L1 pays where separate copies share the cache's 32-byte sectors.
+template <bool ThroughL1 = false>
+__device__ inline void copy_async(uint32_t shared, const void* global, int bytes = 16) {
+#ifdef NO_L1
+    if constexpr (false) {
+#elif defined(ALL_L1)
+    if constexpr (true) {
+#else
+    if constexpr (ThroughL1) {
 #endif
-    asm volatile("cp.async." COPY_MODE " [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
-                 "l"(global), "r"(bytes)
-                 : "memory");
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(shared), "l"(global),
+                     "r"(bytes)
+                     : "memory");
+    } else {
+        asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared),
+                     "l"(global), "r"(bytes)
+                     : "memory");
+    }
+}
+
+template <bool ThroughL1 = false>
+__device__ inline void copy_async(void* shared, const void* global, int bytes = 16) {
+    copy_async<ThroughL1>(shared_address(shared), global, bytes);
+}
+
+/// Hides how two addresses were worked out. The compiler then keeps constants that are added to
+/// them in the instructions, instead of folding each into a new sum.
+__device__ inline void settle_addresses(uint32_t& shared, const uint8_t*& global) {
+    asm("" : "+r"(shared), "+l"(global));
+}
+
+__device__ inline void prefetch_to_l2(const void* global) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
 }
 
 /// Closes a group of this thread's copies.
@@ -61,6 +87,16 @@ __device__ inline void mma(float (&sum)[4], uint32_t a0, uint32_t a1, uint32_t a
         "{%0,%1,%2,%3};"
         : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
         : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
+}
+
+/// sum + two signed 16-bit integers times the low, or the high, two of four unsigned bytes.
+__device__ inline int dot_low(uint32_t pair, uint32_t bytes, int sum) {
+    asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(pair), "r"(bytes));
+    return sum;
+}
+__device__ inline int dot_high(uint32_t pair, uint32_t bytes, int sum) {
+    asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(pair), "r"(bytes));
+    return sum;
 }
 
 /// Four 8 x 8 F16 matrices as fragments. Lane l gives the address of row l % 8 of matrix l / 8.

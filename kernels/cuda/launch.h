@@ -25,12 +25,13 @@ struct LaunchContext {
 cudaError_t normalize(const LaunchContext& context, Activations in, const float* weight,
                       float epsilon, Operand out);
 
+/// A `norm` with a weight yields the input, and has `in` for its `out`.
 cudaError_t project(const LaunchContext& context, Operand in, std::span<const WeightMatrix> weights,
-                    Activations out);
+                    Activations out, const Normalization& norm = {});
+cudaError_t project_gated(const LaunchContext& context, Operand in, const WeightMatrix& gate,
+                          const WeightMatrix& up, Operand out, const Normalization& norm = {});
 cudaError_t project_add(const LaunchContext& context, Operand in, const WeightMatrix& weights,
                         Activations sum);
-cudaError_t project_gated(const LaunchContext& context, Operand in, const WeightMatrix& gate,
-                          const WeightMatrix& up, Operand out);
 
 /// Rotates queries in place, and stores rotated keys and plain values in the cache.
 cudaError_t rotate_and_store(const LaunchContext& context, Activations qkv, HeadShape shape,

@@ -1,23 +1,18 @@
-// How weights reach the tensor cores: copied to shared memory as they lie in the file, and from
-// there decoded into registers as F16.
+// How weights reach the tensor cores: decoded from shared memory straight into registers, as F16.
 //
 // A sum does not care about the order of its terms. So each lane decodes 16 consecutive weights,
 // whatever columns the hardware believes they are, and pairs them with the same 16 activations.
 #pragma once
 
 #include <algorithm>
-#include <bit>
 
-#include "cuda/product.cuh"
-#include "quant/formats.h"
+#include "cuda/panel.cuh"
+#include "cuda/staging.cuh"
 
 namespace spillway::cuda {
 
 /// The four lanes of a quad decode a slice each.
 inline constexpr int step_columns = 4 * quant::slice_weights;
-
-template <unsigned Power>
-inline constexpr int log2_of = std::countr_zero(Power);
 
 /// Sixteen F16 numbers.
 struct Halves {
@@ -29,10 +24,7 @@ template <class Format>
 __device__ __forceinline__ Halves decode_slice(const uint8_t* first, quant::SliceIndex slice) {
     Halves result;
     if constexpr (quant::is_quantized<Format>) {
-        constexpr unsigned per_block = Format::block_weights / quant::slice_weights;
-        constexpr int per_block_bits = log2_of<per_block>;
-        const quant::Slice unpacked = Format::unpack(
-            first + (slice >> per_block_bits) * Format::block_bytes, slice & int{per_block - 1});
+        const quant::Slice unpacked = unpack_slice<Format>(first, slice);
         // 0x64 above a byte b is the F16 number 1024 + b.
         const __half2 bias = __float2half2_rn(1024.0F + Format::zero);
         const __half2 factors = __floats2half2_rn(unpacked.scale, -unpacked.min);
@@ -66,32 +58,29 @@ __device__ __forceinline__ void multiply_half_step(float (&sums)[4], const Halve
     mma(sums, upper[2], lower[2], upper[3], lower[3], activations.z, activations.w);
 }
 
-/// The stretch of a row that is staged at once: up to 256 weights, in about `MaxBytes` if the
-/// format's blocks are small enough to allow it.
-template <class Format, int MaxBytes>
-struct Span {
-    static constexpr int bytes_of_256 = 256 / Format::block_weights * Format::block_bytes;
-    static constexpr int columns = Format::block_weights == 256 || bytes_of_256 <= MaxBytes ? 256
-                                   : bytes_of_256 / 2 <= MaxBytes                           ? 128
-                                                                                            : 64;
-    static constexpr int bytes = bytes_of_256 * columns / 256;
-    static constexpr bool divides_rows = Format::block_weights == columns;
-    /// Copies move aligned chunks of 16 bytes, so an unaligned span keeps its skew when staged.
-    static constexpr bool aligned = Format::block_bytes % 16 == 0;
-    static constexpr int chunks = aligned ? bytes / 16 : ceil_div(bytes + 14, 16);
+/// How many weights of a row are staged at once: 256, or fewer if that takes more bytes than a
+/// block of Q6_K and the format allows it.
+template <class Format>
+inline constexpr int span_columns = [] {
+    int columns = 256;
+    while (columns > std::max(step_columns, Format::block_weights) &&
+           columns / Format::block_weights * Format::block_bytes > quant::Q6_K::block_bytes)
+        columns /= 2;
+    return columns;
+}();
+
+template <class Format>
+struct Span : Stretch<Format, span_columns<Format>> {
     /// An odd number of chunks spreads the rows over the banks.
-    static constexpr int pitch = 16 * (chunks | 1);
+    static constexpr int pitch = 16 * (Span::chunks | 1);
     static constexpr int tile_bytes = tile_rows * pitch;
 };
 
-/// What load_words may touch beyond the last staged row.
-inline constexpr int staging_slack_bytes = 16;
-
 /// One warp's tile. Each quad stages, and then decodes, its own two rows.
-template <class Format, int MaxBytes>
+template <class Format>
 class WeightTile {
 public:
-    using Layout = Span<Format, MaxBytes>;
+    using Layout = Span<Format>;
 
     __device__ WeightTile() {}
     __device__ WeightTile(const Panel& panel, int tile)
@@ -103,15 +92,23 @@ public:
     __device__ __forceinline__ void fetch(uint8_t* stage, int span) const {
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
-            const int start = span * Layout::bytes - skew(half, span) + 16 * lane_in_quad();
-            uint8_t* to = staged_row(stage, half) + 16 * lane_in_quad();
+            const int start = span * Layout::bytes -
+                              Layout::skew(rows_[half], span * Layout::bytes) + 16 * lane_in_quad();
+            uint32_t to = shared_address(staged_row(stage, half)) + 16 * lane_in_quad();
+            const uint8_t* from = rows_[half] + start;
+            settle_addresses(to, from);
 #pragma unroll
             for (int chunk = 0; chunk < Layout::chunks; chunk += 4) {
                 if (chunk + lane_in_quad() >= Layout::chunks) continue;
-                const int at = start + 16 * chunk;
-                const bool whole = Layout::aligned && Layout::divides_rows;
-                copy_async(to + 16 * chunk, rows_[half] + at,
-                           whole ? 16 : max(0, min(16, row_bytes_ - at)));
+                // A span that is one block ends within its row, and what follows it is never
+                // decoded.
+                const int left = row_bytes_ - start - 16 * chunk;
+                if constexpr (Format::block_weights == Layout::columns) {
+                    if (Layout::aligned || left > 0)
+                        copy_async<true>(to + 16 * chunk, from + 16 * chunk);
+                } else {
+                    copy_async<true>(to + 16 * chunk, from + 16 * chunk, max(0, min(16, left)));
+                }
             }
         }
     }
@@ -120,19 +117,14 @@ public:
                                            Halves (&weights)[2]) const {
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
-            weights[half] = decode_slice<Format>(staged_row(stage, half) + skew(half, span), slice);
+            const int skew = Layout::skew(rows_[half], span * Layout::bytes);
+            weights[half] = decode_slice<Format>(staged_row(stage, half) + skew, slice);
         }
     }
 
 private:
     __device__ static uint8_t* staged_row(uint8_t* stage, int half) {
         return stage + (8 * half + quad()) * Layout::pitch;
-    }
-
-    __device__ int skew(int half, int span) const {
-        if constexpr (Layout::aligned) return 0;
-        const auto row = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(rows_[half]));
-        return static_cast<int>((row + span * Layout::bytes) & 14U);
     }
 
     const uint8_t* rows_[2];

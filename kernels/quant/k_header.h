@@ -13,9 +13,15 @@ SPILLWAY_PORTABLE Slice scale_by_k_header(const Words& quants, const uint8_t* bl
                                           SliceIndex group) {
     const Words header = load_words<16>(block);
     const auto [units, scales, mins, nibbles] = header.word;
-    const bool late = (group >> 2) != 0;
-    const uint32_t scale = late ? (nibbles & 0x0f0f0f0fU) | ((scales >> 2) & 0x30303030U) : scales;
-    const uint32_t min = late ? ((nibbles >> 4) & 0x0f0f0f0fU) | ((mins >> 2) & 0x30303030U) : mins;
+    // By masks, since a branch would keep neighbouring slices from sharing this work on the GPU.
+    const int late = group >> 2;
+    const uint32_t if_late = 0U - late;
+    const auto multipliers = [if_late](uint32_t early, uint32_t low_nibbles) {
+        const uint32_t joined = (low_nibbles & 0x0f0f0f0fU) | ((early >> 2) & 0xf0f0f0f0U);
+        return (joined & if_late) | (early & ~if_late);
+    };
+    const uint32_t scale = multipliers(scales, nibbles);
+    const uint32_t min = multipliers(mins, nibbles >> 4);
     const int shift = 8 * (group & 3);
     return {quants,
             half_to_float(static_cast<uint16_t>(units)) * static_cast<float>((scale >> shift) & 63),

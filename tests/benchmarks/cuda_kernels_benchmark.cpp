@@ -29,24 +29,24 @@ public:
         const Operand wide{halves.data(), tokens, ffn_};
         const Activations residual{out.as<float>(), tokens, width_};
         const Activations qkv{out.as<float>(), tokens, qkv_width};
+        const std::vector<float> values = random_floats(static_cast<size_t>(tokens) * width_);
+        const Buffer floats = upload(values.data(), values.size() * sizeof(float));
+        const Normalization norm{
+            {floats.as<float>(), tokens, width_}, floats.as<float>(), 1e-5F, narrow};
         fmt::print("{:4} tokens:", tokens);
 
         const auto q = weights(quant::Q4_K::type, width_, width_);
         const auto k = weights(quant::Q4_K::type, 1024, width_);
         const auto v = weights(quant::Q6_K::type, 1024, width_);
         report("qkv", tokens, {q[0], k[0], v[0]}, [&](int i) {
-            device_->project(narrow, std::array{q[i], k[i], v[i]}, qkv);
+            device_->norm_project(norm, std::array{q[i], k[i], v[i]}, qkv);
         });
         time_attention(heads, qkv);
         report("out", tokens, {q[0]}, [&](int i) { device_->project_add(narrow, q[i], residual); });
-        report("norm", tokens, {}, [&](int) {
-            device_->normalize(residual, residual.data, 1e-5F,
-                               {out.data() + out.bytes() / 2, tokens, width_});
-        });
         const auto gate = weights(quant::Q4_K::type, ffn_, width_);
         const auto up = weights(quant::Q4_K::type, ffn_, width_);
         report("gated", tokens, {gate[0], up[0]}, [&](int i) {
-            device_->project_gated(narrow, gate[i], up[i], {out.data(), tokens, ffn_});
+            device_->norm_project_gated(norm, gate[i], up[i], {out.data(), tokens, ffn_});
         });
         for (const quant::WeightType type :
              {quant::Q4_K::type, quant::Q6_K::type, quant::Q8_0::type}) {
@@ -64,6 +64,12 @@ private:
         device_->compute().copy(buffer.data(), data, bytes);
         device_->compute().finish();
         return buffer;
+    }
+
+    std::vector<float> random_floats(size_t count) {
+        std::vector<float> values(count);
+        for (float& value : values) value = std::uniform_real_distribution<float>(-1, 1)(random_);
+        return values;
     }
 
     /// Of either sign, between 1/4 and 1/2.

@@ -95,7 +95,7 @@ public:
     Buffer allocate(size_t bytes) override {
         const uint64_t taken = round_up(bytes, allocation_step);
         void* data = nullptr;
-        const cudaError_t status = cudaMalloc(&data, bytes);
+        const cudaError_t status = cudaMalloc(&data, round_up(bytes, 16));
         if (status == cudaErrorMemoryAllocation) {
             static_cast<void>(cudaGetLastError());
             throw Error(fmt::format(
@@ -150,6 +150,16 @@ public:
     void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
                        Operand out) override {
         check(cuda::project_gated(context_, in, gate, up, out), "multiplying");
+    }
+
+    void norm_project(const Normalization& in, std::span<const WeightMatrix> weights,
+                      Activations out) override {
+        check(cuda::project(context_, in.out, weights, out, in), "multiplying");
+    }
+
+    void norm_project_gated(const Normalization& in, const WeightMatrix& gate,
+                            const WeightMatrix& up, Operand out) override {
+        check(cuda::project_gated(context_, in.out, gate, up, out, in), "multiplying");
     }
 
     void attend(Activations qkv, HeadShape shape, Rotation rotation, BatchView batch, KvView cache,

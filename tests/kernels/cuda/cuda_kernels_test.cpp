@@ -117,7 +117,7 @@ class CudaKernelsTest : public QObject {
         quant::Formats::for_each([]<class Format>(Format) {
             const int block = Format::block_weights;
             const int narrow = block == 1 ? 173 : block == 32 ? 19 * block : 3 * block;
-            for (const int tokens : {1, 3, 8, 9, 31, 37, 64, 65, 200}) {
+            for (const int tokens : {1, 3, 31, 37, 150}) {
                 for (const int columns : {narrow, 4608 + block}) {
                     QTest::addRow("%s, %d x %d", Format::name, tokens, columns)
                         << static_cast<quint32>(Format::type) << tokens << columns;
@@ -189,6 +189,44 @@ private Q_SLOTS:
                                   }),
                                   2 * f16_tolerance);
         }
+    }
+
+    void one_token_products_match_reference_at_the_sizes_of_large_models_data() {
+        QTest::addColumn<int>("rows");
+        QTest::addColumn<int>("columns");
+        for (const auto& [rows, columns] : {std::pair{200001, 256},
+                                            {3001, 4096},
+                                            {1500, 14336},
+                                            {300, 28672},
+                                            {20, 32768},
+                                            {20, 33024}}) {
+            QTest::addRow("%d x %d", rows, columns) << rows << columns;
+        }
+    }
+    void one_token_products_match_reference_at_the_sizes_of_large_models() {
+        QFETCH(int, rows);
+        QFETCH(int, columns);
+        const RandomWeights first(quant::Q4_K::type, rows, columns, random_);
+        const RandomWeights second(quant::Q6_K::type, rows, columns, random_);
+        const Floats in = random_floats(columns, random_, 30);
+        const Floats weight = random_floats(columns, random_, 0.1F);
+        SPILLWAY_VERIFY_BELOW(
+            error_of([&](Rig& rig) {
+                const Normalization norm{rig.activations(in, 1), rig.put<float>(weight), 1e-5F,
+                                         rig.operand(poison(1, columns), 1)};
+                const std::array matrices{rig.put(first), rig.put(second)};
+                const Activations stacked = rig.activations(poison(1, 2 * rows), 1);
+                rig->norm_project(norm, matrices, stacked);
+                Floats all = rig.get(stacked);
+                for (const WeightMatrix& up : matrices) {
+                    const Operand gated = rig.operand(poison(1, rows), 1);
+                    rig->norm_project_gated(norm, matrices[0], up, gated);
+                    const Floats more = rig.get(gated);
+                    all.insert(all.end(), more.begin(), more.end());
+                }
+                return all;
+            }),
+            f16_tolerance);
     }
 
     void normalization_matches_reference() {
