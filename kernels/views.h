@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "quant/slice.h"
+#include "quant/q8_0.h"
 
 namespace spillway {
 
@@ -64,11 +64,19 @@ struct Rotation {
     int pairs = 0;
 };
 
-/// One layer's keys and values, each [kv_heads][slots][padded_width(head size)] F16.
+/// The length, in 16-bit words, of one head's key or value: F16 numbers, or whole blocks of Q8_0.
+SPILLWAY_PORTABLE constexpr int kv_row_words(int head_size, bool quantized) {
+    using Q8 = quant::Q8_0;
+    const int blocks = (head_size + Q8::block_weights - 1) / Q8::block_weights;
+    return quantized ? blocks * Q8::block_bytes / 2 : padded_width(head_size);
+}
+
+/// One layer's keys and values, each [kv_heads][slots][kv_row_words].
 struct KvView {
     uint16_t* keys = nullptr;
     uint16_t* values = nullptr;
-    int slots = 0;
+    int slots = 0;  ///< If quantized, a multiple of 8: each head then starts on 16 bytes.
+    bool quantized = false;
 };
 
 /// Where a batch lies in the KV cache. Token i has slot first_slot + i and sees no later slot. Of

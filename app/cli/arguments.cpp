@@ -55,6 +55,13 @@ Reader device_choice(DeviceChoice& target) {
     };
 }
 
+Reader kv_type(KvType& target) {
+    return [&target](const std::string& name) {
+        if (name != "f16" && name != "q8_0") reject(name, "f16 or q8_0");
+        target = name == "f16" ? KvType::F16 : KvType::Q8_0;
+    };
+}
+
 Reader layer_count(std::optional<int>& target) {
     return [&target](const std::string& count) {
         if (count == "auto") return;
@@ -118,6 +125,7 @@ public:
                "The most VRAM to use, such as 24G");
         option("--ram-budget", "SIZE", byte_size(load.ram_budget_bytes), "The most RAM to use");
         option("-c,--context", "N", number(load.context_tokens, 0), "Context length in tokens");
+        option("--kv-type", "f16|q8_0", kv_type(load.kv_type), "The format of the KV cache");
         option("--threads", "N", number(load.threads, 0, 1024), "CPU threads");
     }
 

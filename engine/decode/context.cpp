@@ -7,10 +7,10 @@
 namespace spillway {
 
 Context::Context(Device& device, const ModelSpec& spec, const ModelFiles& files,
-                 WeightStore& weights, int capacity)
+                 WeightStore& weights, int capacity, KvType kv_type)
     : capacity_(capacity),
       vocabulary_size_(spec.vocabulary_size),
-      cache_(device, spec, capacity),
+      cache_(device, spec, capacity, kv_type),
       transformer_(device, spec, files, weights, cache_.layers(),
                    batch_tokens_for(spec, device.traits(), capacity)) {}
 

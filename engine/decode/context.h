@@ -10,7 +10,7 @@ namespace spillway {
 class Context {
 public:
     Context(Device& device, const ModelSpec& spec, const ModelFiles& files, WeightStore& weights,
-            int capacity);
+            int capacity, KvType kv_type = KvType::F16);
 
     [[nodiscard]] int size() const { return slots_.size(); }
     [[nodiscard]] int capacity() const { return capacity_; }

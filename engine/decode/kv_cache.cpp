@@ -4,22 +4,23 @@ namespace spillway {
 namespace {
 
 /// Of one layer's keys, and so of its values.
-uint64_t key_elements(const ModelSpec& spec, int slots) {
-    return static_cast<uint64_t>(spec.heads.kv_heads) * slots * padded_width(spec.heads.size);
+uint64_t key_elements(const ModelSpec& spec, int slots, KvType type) {
+    return static_cast<uint64_t>(spec.heads.kv_heads) * padded_width(slots) *
+           kv_row_words(spec.heads.size, type == KvType::Q8_0);
 }
 
 }  // namespace
 
-uint64_t KvCache::bytes(const ModelSpec& spec, int slots) {
-    return 2 * spec.layers.size() * key_elements(spec, slots) * sizeof(uint16_t);
+uint64_t KvCache::bytes(const ModelSpec& spec, int slots, KvType type) {
+    return 2 * spec.layers.size() * key_elements(spec, slots, type) * sizeof(uint16_t);
 }
 
-KvCache::KvCache(Device& device, const ModelSpec& spec, int slots)
-    : memory_(device.allocate(bytes(spec, slots))) {
-    const uint64_t elements = key_elements(spec, slots);
+KvCache::KvCache(Device& device, const ModelSpec& spec, int slots, KvType type)
+    : memory_(device.allocate(bytes(spec, slots, type))) {
+    const uint64_t elements = key_elements(spec, slots, type);
     for (size_t layer = 0; layer < spec.layers.size(); ++layer) {
         uint16_t* keys = memory_.as<uint16_t>() + 2 * layer * elements;
-        layers_.push_back({keys, keys + elements, slots});
+        layers_.push_back({keys, keys + elements, padded_width(slots), type == KvType::Q8_0});
     }
 }
 

@@ -4,15 +4,16 @@
 
 #include "device/device.h"
 #include "model/model_spec.h"
+#include "spillway/types.h"
 
 namespace spillway {
 
 /// The keys and values of all layers. It stays on the device whatever happens to the weights.
 class KvCache {
 public:
-    KvCache(Device& device, const ModelSpec& spec, int slots);
+    KvCache(Device& device, const ModelSpec& spec, int slots, KvType type);
 
-    static uint64_t bytes(const ModelSpec& spec, int slots);
+    static uint64_t bytes(const ModelSpec& spec, int slots, KvType type);
 
     [[nodiscard]] const std::vector<KvView>& layers() const { return layers_; }
 

@@ -22,7 +22,9 @@ int context_tokens_for(const ModelSpec& spec, int asked) {
     return asked;
 }
 
-Footprint footprint_of(const ModelSpec& spec, const DeviceTraits& traits, int context_tokens) {
+Footprint footprint_of(const ModelSpec& spec, const DeviceTraits& traits,
+                       const LoadOptions& options) {
+    const int context_tokens = context_tokens_for(spec, options.context_tokens);
     constexpr uint64_t tokenizer_bytes_per_token = 400;
     const WeightLayout layout = weight_layout(spec);
     const WorkspaceLayout workspace(spec, traits, batch_tokens_for(spec, traits, context_tokens));
@@ -33,7 +35,7 @@ Footprint footprint_of(const ModelSpec& spec, const DeviceTraits& traits, int co
         .has_vram = traits.has_own_memory,
         .output_bytes = layout.output.bytes(),
         .allocation_step_bytes = traits.allocation_step_bytes,
-        .kv_bytes = allocated(KvCache::bytes(spec, context_tokens)),
+        .kv_bytes = allocated(KvCache::bytes(spec, context_tokens, options.kv_type)),
         .device_scratch_bytes = traits.runtime_bytes + allocated(workspace.device_bytes) +
                                 allocated(Transformer::vector_bytes(spec)),
         .host_scratch_bytes = traits.host_runtime_bytes + workspace.host_bytes +
@@ -65,8 +67,7 @@ Accountant::Accountant(std::shared_ptr<Device> device, const ModelSpec& spec,
     : device_(std::move(device)),
       vram_budget_bytes_(options.vram_budget_bytes),
       ram_budget_bytes_(options.ram_budget_bytes),
-      footprint_(
-          footprint_of(spec, device_->traits(), context_tokens_for(spec, options.context_tokens))) {
+      footprint_(footprint_of(spec, device_->traits(), options)) {
     survey();
 }
 

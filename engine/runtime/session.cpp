@@ -9,7 +9,7 @@
 namespace spillway {
 
 Session::Session(const LoadOptions& options, OpenDevice device, DiskOptions disk)
-    : first_resident_layers_(options.resident_layers),
+    : options_(options),
       model_(options.model),
       tokenizer_(model_.gguf.metadata()),
       format_(model_.gguf.metadata(), tokenizer_, options.chat_template),
@@ -36,7 +36,7 @@ Plan Session::feasible_plan(std::optional<int> resident_layers) {
 }
 
 void Session::load(const Control& control) {
-    const Plan plan = feasible_plan(first_resident_layers_);
+    const Plan plan = feasible_plan(options_.resident_layers);
     log::info("Loading {} on {}: {} of {} layers resident, {} MiB left on disk",
               model_.info.path.string(), device_.info.name, plan.resident_layers,
               plan.layers.size(), plan.disk_bytes >> 20);
@@ -49,8 +49,8 @@ void Session::load(const Control& control) {
     }
     weights_ = std::make_unique<WeightStore>(device, files_, weight_layout(model_.spec),
                                              accountant_->traffic());
-    context_ =
-        std::make_unique<Context>(device, model_.spec, files_, *weights_, plan.context_tokens);
+    context_ = std::make_unique<Context>(device, model_.spec, files_, *weights_,
+                                         plan.context_tokens, options_.kv_type);
     weights_->place(plan.layers, control);
     measure_compute_rate();
 }

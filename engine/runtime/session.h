@@ -37,7 +37,7 @@ public:
 private:
     void measure_compute_rate();
 
-    std::optional<int> first_resident_layers_;
+    LoadOptions options_;
     ModelFile model_;
     text::Tokenizer tokenizer_;
     text::ChatFormat format_;

@@ -79,11 +79,13 @@ struct ProductOutput {
 /// depend on where in the cache those lie.
 struct HeadAttention {
     const float* query = nullptr;      ///< [size]
-    const uint16_t* keys = nullptr;    ///< [cache slots][padded_width(size)]
+    const uint16_t* keys = nullptr;    ///< [cache slots][row_words()]
     const uint16_t* values = nullptr;  ///< Likewise.
     std::span<const int32_t> slots;
     int size = 0;
+    bool quantized = false;
 
+    [[nodiscard]] size_t row_words() const { return kv_row_words(size, quantized); }
     [[nodiscard]] size_t scratch_floats() const {
         return padded_width(static_cast<int>(slots.size())) + 2 * padded_width(size);
     }

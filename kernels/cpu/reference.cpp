@@ -42,12 +42,19 @@ void apply_gate(std::span<float> gate, const float* up) {
 }
 
 void attend(const HeadAttention& head, float* scratch, float* out) {
-    const size_t stride = padded_width(head.size);
+    std::array<float, max_head_size> elements{};
+    const int length = head.quantized ? (head.size + 31) / 32 * 32 : head.size;
+    const auto decode = [&](const uint16_t* rows, int slot) {
+        const auto type = head.quantized ? quant::Q8_0::type : quant::F16::type;
+        const auto* row = reinterpret_cast<const uint8_t*>(rows + slot * head.row_words());
+        quant::dequantize(type, row, std::span(elements).first(length));
+        return elements.data();
+    };
     const std::span<float> scores(scratch, head.slots.size());
     for (size_t seen = 0; seen < scores.size(); ++seen) {
-        const uint16_t* key = head.keys + head.slots[seen] * stride;
+        const float* key = decode(head.keys, head.slots[seen]);
         float score = 0;
-        for (int i = 0; i < head.size; ++i) score += head.query[i] * quant::half_to_float(key[i]);
+        for (int i = 0; i < head.size; ++i) score += head.query[i] * key[i];
         scores[seen] = score / std::sqrt(static_cast<float>(head.size));
     }
 
@@ -55,10 +62,10 @@ void attend(const HeadAttention& head, float* scratch, float* out) {
     float total = 0;
     std::fill_n(out, head.size, 0.0F);
     for (size_t seen = 0; seen < scores.size(); ++seen) {
-        const uint16_t* value = head.values + head.slots[seen] * stride;
+        const float* value = decode(head.values, head.slots[seen]);
         const float weight = std::exp(scores[seen] - highest);
         total += weight;
-        for (int i = 0; i < head.size; ++i) out[i] += weight * quant::half_to_float(value[i]);
+        for (int i = 0; i < head.size; ++i) out[i] += weight * value[i];
     }
     for (int i = 0; i < head.size; ++i) out[i] /= total;
 }

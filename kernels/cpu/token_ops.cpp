@@ -6,6 +6,30 @@
 #include <numeric>
 
 namespace spillway::cpu {
+namespace {
+
+void store_row(std::span<const float> elements, bool quantized, uint16_t* row) {
+    if (!quantized) {
+        std::transform(elements.begin(), elements.end(), row, float_to_half);
+        return;
+    }
+    using quant::Q8_0;
+    for (size_t at = 0; at < elements.size();
+         at += Q8_0::block_weights, row += Q8_0::block_bytes / 2) {
+        const auto block =
+            elements.subspan(at, std::min<size_t>(Q8_0::block_weights, elements.size() - at));
+        float largest = 0;
+        for (const float element : block)
+            largest = std::isnan(element) ? element : std::max(largest, std::fabs(element));
+        const float inverse = largest > 1e-30F ? 127 / largest : 0;
+        row[0] = float_to_half(largest / 127);
+        std::transform(
+            block.begin(), block.end(), reinterpret_cast<int8_t*>(row + 1),
+            [&](float element) { return static_cast<int8_t>(std::lrint(element * inverse)); });
+    }
+}
+
+}  // namespace
 
 uint16_t float_to_half(float value) {
     const uint32_t sign = (std::bit_cast<uint32_t>(value) >> 16) & 0x8000U;
@@ -49,10 +73,10 @@ void store_keys_and_values(const float* qkv, HeadShape shape, KvView cache, int 
     for (int head = 0; head < shape.kv_heads; ++head) {
         const float* key = qkv + (shape.heads + head) * size;
         const float* value = key + shape.kv_heads * size;
-        const size_t at =
-            (static_cast<size_t>(head) * cache.slots + slot) * padded_width(shape.size);
-        std::transform(key, key + size, cache.keys + at, float_to_half);
-        std::transform(value, value + size, cache.values + at, float_to_half);
+        const size_t at = (static_cast<size_t>(head) * cache.slots + slot) *
+                          kv_row_words(shape.size, cache.quantized);
+        store_row({key, size}, cache.quantized, cache.keys + at);
+        store_row({value, size}, cache.quantized, cache.values + at);
     }
 }
 

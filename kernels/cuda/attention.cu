@@ -6,13 +6,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cuda/instructions.cuh"
+#include "cuda/kv_tile.cuh"
 #include "cuda/launch.h"
 
 namespace spillway::cuda {
 namespace {
 
-constexpr int threads = 4 * warp_lanes;
 constexpr int block_rows = 64;
 constexpr int max_splits = warp_lanes;
 
@@ -23,41 +22,13 @@ struct Attention {
     KvView cache;
     Operand out;
     float score_scale;  ///< Gives scores in powers of two.
-    /// [tokens][heads][splits][Size + 2]: unnormalised outputs, the largest score, the weights' sum.
+    /// [tokens][heads][splits][Size + 2]: unnormalised outputs, the largest score, the weights'
+    /// sum.
     float* partials;
 
     __device__ __half* output(int token, int head) const {
-        return static_cast<__half*>(out.data) + static_cast<size_t>(token) * padded_width(out.width) +
-               head * shape.size;
-    }
-};
-
-/// For heads of up to `Size` elements; shorter ones are filled with zeros.
-template <int Size>
-struct KvTile {
-    static constexpr int slots = Size <= 128 ? 64 : 32;
-    static constexpr int pitch = Size + 8;  // Keeps ldmatrix free of bank conflicts.
-    __half keys[slots][pitch];
-    __half values[slots][pitch];
-
-    __device__ static int per_split(const BatchView& batch, int splits) {
-        return ceil_div(ceil_div(batch.slots->first_slot + batch.tokens, slots), splits);
-    }
-
-    __device__ void fetch(const Attention& job, int first_slot, int end_slot) {
-        constexpr int row_chunks = Size / 8;
-        const int stride = padded_width(job.shape.size);
-        const int column = threadIdx.x % row_chunks * 8;
-        const size_t first_row = static_cast<size_t>(blockIdx.y) * job.cache.slots + first_slot;
-#pragma unroll
-        for (int i = 0; i < slots; i += threads / row_chunks) {
-            const int row = i + threadIdx.x / row_chunks;
-            const int bytes = first_slot + row < end_slot && column < stride ? 16 : 0;
-            const size_t at = (first_row + row) * stride + column;
-            copy_async(&keys[row][column], job.cache.keys + at, bytes);
-            copy_async(&values[row][column], job.cache.values + at, bytes);
-        }
-        commit_copies();
+        return static_cast<__half*>(out.data) +
+               static_cast<size_t>(token) * padded_width(out.width) + head * shape.size;
     }
 };
 
@@ -138,7 +109,8 @@ private:
                 const int bit = slot - slots.mask_start;
                 const bool seen =
                     slot <= slots.first_slot + token &&
-                    (bit < 0 || (job_.batch.mask[token * slots.mask_words + bit / 32] >> (bit % 32) & 1));
+                    (bit < 0 ||
+                     (job_.batch.mask[token * slots.mask_words + bit / 32] >> (bit % 32) & 1));
                 if (!seen) scores[n][i] = -INFINITY;
             }
         }
@@ -183,7 +155,8 @@ private:
             }
 #pragma unroll
             for (int i = 0; i < Size / 8; i += 2) {
-                const uint4 v = load_fragments_transposed(&tile.values[8 * n + lane % 16][8 * (i + lane / 16)]);
+                const uint4 v =
+                    load_fragments_transposed(&tile.values[8 * n + lane % 16][8 * (i + lane / 16)]);
                 mma(sums_[i], w[0], w[1], w[2], w[3], v.x, v.y);
                 mma(sums_[i + 1], w[0], w[1], w[2], w[3], v.z, v.w);
             }
@@ -201,7 +174,8 @@ private:
 
     __device__ void write_partial(int r, float total) const {
         const int query = token_[r] * job_.shape.heads + head_[r];
-        auto* pairs = reinterpret_cast<float2*>(job_.partials + (query * gridDim.z + blockIdx.z) * (Size + 2));
+        auto* pairs = reinterpret_cast<float2*>(job_.partials +
+                                                (query * gridDim.z + blockIdx.z) * (Size + 2));
 #pragma unroll
         for (int i = 0; i < Size / 8; ++i) {
             pairs[4 * i + lane_in_quad()] = {sums_[i][2 * r], sums_[i][2 * r + 1]};
@@ -220,10 +194,11 @@ private:
 };
 
 template <int Size>
-__global__ void __launch_bounds__(threads, 2) attention_kernel(const __grid_constant__ Attention job) {
+__global__ void __launch_bounds__(attention_threads, 2)
+    attention_kernel(const __grid_constant__ Attention job) {
     using Tile = KvTile<Size>;
     extern __shared__ uint4 attention_stages[];
-    auto* tiles = reinterpret_cast<Tile*>(attention_stages);
+    auto& stages = *reinterpret_cast<KvStages<Size>*>(attention_stages);
 
     const BatchSlots slots = *job.batch.slots;
     const int split_slots = Tile::per_split(job.batch, gridDim.z) * Tile::slots;
@@ -236,7 +211,7 @@ __global__ void __launch_bounds__(threads, 2) attention_kernel(const __grid_cons
     const int end_token = min(job.batch.tokens, ceil_div(first_row + block_rows, group));
     const int end = min(begin + split_slots, slots.first_slot + end_token);
     const int seen_by_all = min(slots.mask_start, slots.first_slot + first_row / group + 1);
-    if (begin < end) tiles[0].fetch(job, begin, end);
+    if (begin < end) stages.fetch(0, job.cache, job.shape.size, begin, end);
 
     const int warp_row = first_row + 16 * warp_index();
     const bool has_rows = warp_row < job.batch.tokens * group;
@@ -244,26 +219,32 @@ __global__ void __launch_bounds__(threads, 2) attention_kernel(const __grid_cons
     for (int slot = begin, stage = 0; slot < end; slot += Tile::slots, stage ^= 1) {
         wait_for_copies<0>();
         __syncthreads();
-        if (slot + Tile::slots < end) tiles[stage ^ 1].fetch(job, slot + Tile::slots, end);
-        if (has_rows) rows.attend(tiles[stage], slot, slots, slot + Tile::slots > seen_by_all);
+        if (slot + Tile::slots < end)
+            stages.fetch(stage ^ 1, job.cache, job.shape.size, slot + Tile::slots, end);
+        const Tile& tile = stages.tile(stage, job.cache, job.shape.size);
+        if (has_rows) rows.attend(tile, slot, slots, slot + Tile::slots > seen_by_all);
     }
     rows.write();
 }
 
 /// The grid is [tokens][heads], with a thread for each element. Lane l weighs split l.
 template <int Size>
-__global__ void __launch_bounds__(Size) join_kernel(const __grid_constant__ Attention job, int splits) {
+__global__ void __launch_bounds__(Size)
+    join_kernel(const __grid_constant__ Attention job, int splits) {
     using Tile = KvTile<Size>;
     const int used = ceil_div(job.batch.slots->first_slot + job.batch.tokens,
                               Tile::per_split(job.batch, splits) * Tile::slots);
-    const float* partials = job.partials + (blockIdx.x * gridDim.y + blockIdx.y) * splits * (Size + 2);
+    const float* partials =
+        job.partials + (blockIdx.x * gridDim.y + blockIdx.y) * splits * (Size + 2);
     float elements[max_splits];
 #pragma unroll
-    for (int i = 0; i < max_splits; ++i) elements[i] = i < used ? partials[i * (Size + 2) + threadIdx.x] : 0;
+    for (int i = 0; i < max_splits; ++i)
+        elements[i] = i < used ? partials[i * (Size + 2) + threadIdx.x] : 0;
 
     const int lane = threadIdx.x % warp_lanes;
-    const float2 own = lane < used ? *reinterpret_cast<const float2*>(partials + lane * (Size + 2) + Size)
-                                   : float2{-INFINITY, 0};
+    const float2 own = lane < used
+                           ? *reinterpret_cast<const float2*>(partials + lane * (Size + 2) + Size)
+                           : float2{-INFINITY, 0};
     float peak = own.x;
     for (int distance = warp_lanes / 2; distance > 0; distance /= 2) {
         peak = fmaxf(peak, __shfl_xor_sync(all_lanes, peak, distance));
@@ -281,13 +262,18 @@ __global__ void __launch_bounds__(Size) join_kernel(const __grid_constant__ Atte
 template <int Size>
 cudaError_t launch(const LaunchContext& context, const Attention& job) {
     static_assert(2 * block_rows * (Size + 2) * sizeof(float) <= partial_bytes_per_multiprocessor);
-    if (const cudaError_t status = allow_large_shared_memory<attention_kernel<Size>>()) return status;
+    if (const cudaError_t status = allow_large_shared_memory<attention_kernel<Size>>())
+        return status;
     const HeadShape& shape = job.shape;
     const int row_blocks = ceil_div(job.batch.tokens * (shape.heads / shape.kv_heads), block_rows);
-    const int splits = std::clamp(2 * context.multiprocessors / (row_blocks * shape.kv_heads), 1, max_splits);
-    attention_kernel<Size><<<dim3(row_blocks, shape.kv_heads, splits), threads, 2 * sizeof(KvTile<Size>), context.stream>>>(job);
-    if (const cudaError_t status = cudaGetLastError(); status != cudaSuccess || splits == 1) return status;
-    join_kernel<Size><<<dim3(job.batch.tokens, shape.heads), Size, 0, context.stream>>>(job, splits);
+    const int splits =
+        std::clamp(2 * context.multiprocessors / (row_blocks * shape.kv_heads), 1, max_splits);
+    attention_kernel<Size><<<dim3(row_blocks, shape.kv_heads, splits), attention_threads,
+                             sizeof(KvStages<Size>), context.stream>>>(job);
+    if (const cudaError_t status = cudaGetLastError(); status != cudaSuccess || splits == 1)
+        return status;
+    join_kernel<Size>
+        <<<dim3(job.batch.tokens, shape.heads), Size, 0, context.stream>>>(job, splits);
     return cudaGetLastError();
 }
 

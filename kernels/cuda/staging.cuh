@@ -41,4 +41,38 @@ __device__ __forceinline__ quant::Slice unpack_slice(const uint8_t* stretch,
                           slice & (per_block - 1));
 }
 
+/// Sixteen F16 numbers.
+struct Halves {
+    uint32_t pair[8];
+};
+
+/// The same as F16 numbers, for any format.
+template <class Format>
+__device__ __forceinline__ Halves decode_slice(const uint8_t* first, quant::SliceIndex slice) {
+    Halves result;
+    if constexpr (quant::is_quantized<Format>) {
+        const quant::Slice unpacked = unpack_slice<Format>(first, slice);
+        // 0x64 above a byte b is the F16 number 1024 + b.
+        const __half2 bias = __float2half2_rn(1024.0F + Format::zero);
+        const __half2 factors = __floats2half2_rn(unpacked.scale, -unpacked.min);
+        const __half2 scale = __low2half2(factors);
+        const __half2 offset = __high2half2(factors);
+#pragma unroll
+        for (int i = 0; i < 8; ++i) {
+            const uint32_t biased =
+                __byte_perm(unpacked.quants.word[i / 2], 0x64646464U, i % 2 == 0 ? 0x4140 : 0x4342);
+            result.pair[i] = as_word(__hfma2(__hsub2(as_pair(biased), bias), scale, offset));
+        }
+    } else {
+        const uint8_t* weights = first + slice * quant::slice_weights * Format::block_bytes;
+#pragma unroll
+        for (int i = 0; i < 8; ++i) {
+            const uint8_t* pair = weights + 2 * i * Format::block_bytes;
+            result.pair[i] = as_word(
+                __floats2half2_rn(Format::value(pair), Format::value(pair + Format::block_bytes)));
+        }
+    }
+    return result;
+}
+
 }  // namespace spillway::cuda

@@ -14,40 +14,6 @@ namespace spillway::cuda {
 /// The four lanes of a quad decode a slice each.
 inline constexpr int step_columns = 4 * quant::slice_weights;
 
-/// Sixteen F16 numbers.
-struct Halves {
-    uint32_t pair[8];
-};
-
-/// `first` is the first block of a span in shared memory, and `slice` counts from there.
-template <class Format>
-__device__ __forceinline__ Halves decode_slice(const uint8_t* first, quant::SliceIndex slice) {
-    Halves result;
-    if constexpr (quant::is_quantized<Format>) {
-        const quant::Slice unpacked = unpack_slice<Format>(first, slice);
-        // 0x64 above a byte b is the F16 number 1024 + b.
-        const __half2 bias = __float2half2_rn(1024.0F + Format::zero);
-        const __half2 factors = __floats2half2_rn(unpacked.scale, -unpacked.min);
-        const __half2 scale = __low2half2(factors);
-        const __half2 offset = __high2half2(factors);
-#pragma unroll
-        for (int i = 0; i < 8; ++i) {
-            const uint32_t biased =
-                __byte_perm(unpacked.quants.word[i / 2], 0x64646464U, i % 2 == 0 ? 0x4140 : 0x4342);
-            result.pair[i] = as_word(__hfma2(__hsub2(as_pair(biased), bias), scale, offset));
-        }
-    } else {
-        const uint8_t* weights = first + slice * quant::slice_weights * Format::block_bytes;
-#pragma unroll
-        for (int i = 0; i < 8; ++i) {
-            const uint8_t* pair = weights + 2 * i * Format::block_bytes;
-            result.pair[i] = as_word(
-                __floats2half2_rn(Format::value(pair), Format::value(pair + Format::block_bytes)));
-        }
-    }
-    return result;
-}
-
 /// sums += weights * activations over one step, for a tile and eight tokens. `activations` holds
 /// the first or second eight of the lane's sixteen.
 __device__ __forceinline__ void multiply_half_step(float (&sums)[4], const Halves (&weights)[2],

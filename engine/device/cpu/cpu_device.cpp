@@ -105,7 +105,8 @@ public:
         });
 
         // Neighbouring tasks read the same keys and values, which so stay in the processor's cache.
-        const size_t kv_head_elements = static_cast<size_t>(cache.slots) * padded_width(shape.size);
+        const size_t kv_head_elements =
+            static_cast<size_t>(cache.slots) * kv_row_words(shape.size, cache.quantized);
         threads_.run(shape.heads * batch.tokens, [&](int task, int thread) {
             const size_t head = task / batch.tokens;
             const int token = task % batch.tokens;
@@ -113,9 +114,11 @@ public:
             auto& [slots, floats] = attention_scratch_[thread];
             slots.resize(first_slot + batch.tokens);
             const cpu::HeadAttention attention{row_of(qkv, token) + head * shape.size,
-                                               cache.keys + kv_start, cache.values + kv_start,
+                                               cache.keys + kv_start,
+                                               cache.values + kv_start,
                                                cpu::list_visible_slots(batch, token, slots.data()),
-                                               shape.size};
+                                               shape.size,
+                                               cache.quantized};
             floats.resize(attention.scratch_floats());
             kernels_.attend(attention, floats.data(), row_of(out, token) + head * shape.size);
         });

@@ -15,6 +15,9 @@ using Seconds = std::chrono::duration<double>;
 
 enum class DeviceChoice { Auto, Cuda, Cpu };
 
+/// Q8_0 takes a little over half the memory of F16.
+enum class KvType { F16, Q8_0 };
+
 struct LoadOptions {
     std::filesystem::path model;
     DeviceChoice device = DeviceChoice::Auto;
@@ -26,6 +29,7 @@ struct LoadOptions {
     int context_tokens = 0;     ///< 0: 4,096, or the model's own limit if that is lower.
     int threads = 0;            ///< 0: one for each physical core.
     std::string chat_template;  ///< Jinja source to use in place of the file's.
+    KvType kv_type = KvType::F16;
 };
 
 struct ModelInfo {

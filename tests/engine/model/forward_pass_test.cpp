@@ -45,9 +45,9 @@ class ForwardPassTest : public QObject {
     Q_OBJECT
 
     /// Of a prompt and then single tokens, against the definition.
-    double error_for(const gguf::Writer& model, DeviceChoice device) {
+    double error_for(const gguf::Writer& model, DeviceChoice device, KvType kv_type = KvType::F16) {
         model.write(path_);
-        Session session({.model = path_, .device = device});
+        Session session({.model = path_, .device = device, .kv_type = kv_type});
         session.load();
         const std::vector<Token> tokens = some_tokens(72);
         Floats logits;
@@ -93,6 +93,18 @@ private Q_SLOTS:
             options.tied_output = true;
             SPILLWAY_VERIFY_BELOW(error_for(random_model(options), device),
                                   tolerance(device, options.type));
+        }
+    }
+
+    void a_q8_0_cache_stays_within_its_rounding_data() { testing::add_device_rows(); }
+    void a_q8_0_cache_stays_within_its_rounding() {
+        SPILLWAY_FETCH_DEVICE();
+        for (const int head_size : {6, 80, 128}) {
+            testing::RandomModelOptions options = small_;
+            options.head_size = head_size;
+            const double error = error_for(random_model(options), device, KvType::Q8_0);
+            SPILLWAY_VERIFY_BELOW(error, 3e-2);  // Keys and values are each rounded to 1 in 254.
+            QVERIFY(error > error_for(random_model(options), device));
         }
     }
 

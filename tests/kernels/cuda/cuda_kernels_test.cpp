@@ -278,22 +278,26 @@ private Q_SLOTS:
                 nodes[i].parent = depth - 1 + static_cast<int>(random_() % (i + 1));
         }
         batches.push_back(slots.append(nodes));
-        SPILLWAY_VERIFY_BELOW(attention_error({heads, kv_heads, size}, batches, 1), f16_tolerance);
+        SPILLWAY_VERIFY_BELOW(attention_error({heads, kv_heads, size}, batches, false),
+                              f16_tolerance);
+        SPILLWAY_VERIFY_BELOW(attention_error({heads, kv_heads, size}, batches, true),
+                              f16_tolerance);
     }
 
     void attention_scores_may_exceed_the_range_of_f16() {
         SlotTree slots;
         const Batch batch = slots.append(slots.chain(std::vector<Token>(40)));
         // With a spread of 200 the scores of 128-element heads have one of 450,000.
-        SPILLWAY_VERIFY_BELOW(attention_error({4, 2, 128}, {batch}, 200, false), f16_tolerance);
+        SPILLWAY_VERIFY_BELOW(attention_error({4, 2, 128}, {batch}, false, 200, false),
+                              f16_tolerance);
     }
 
 private:
     /// Of the last batch.
-    double attention_error(HeadShape shape, const std::vector<Batch>& batches, float spread,
-                           bool rotates = true) {
-        const int capacity =
-            batches.back().slots.first_slot + static_cast<int>(batches.back().tokens.size()) + 3;
+    double attention_error(HeadShape shape, const std::vector<Batch>& batches, bool quantized,
+                           float spread = 1, bool rotates = true) {
+        const int capacity = padded_width(batches.back().slots.first_slot +
+                                          static_cast<int>(batches.back().tokens.size()));
         const size_t qkv_width = static_cast<size_t>(shape.heads + 2 * shape.kv_heads) * shape.size;
         std::vector<Floats> inputs;
         inputs.reserve(batches.size());
@@ -305,8 +309,9 @@ private:
 
         return error_of([&](Rig& rig) {
             const std::vector<uint16_t> empty(static_cast<size_t>(shape.kv_heads) * capacity *
-                                              padded_width(shape.size));
-            const KvView cache{rig.put<uint16_t>(empty), rig.put<uint16_t>(empty), capacity};
+                                              kv_row_words(shape.size, quantized));
+            const KvView cache{rig.put<uint16_t>(empty), rig.put<uint16_t>(empty), capacity,
+                               quantized};
             const Rotation rotation{rig.put<float>(frequencies),
                                     static_cast<int>(frequencies.size())};
             Operand out;

@@ -1,0 +1,98 @@
+// The keys and values of a run of slots, in shared memory as F16, for the KV head blockIdx.y.
+#pragma once
+
+#include "cuda/staging.cuh"
+#include "views.h"
+
+namespace spillway::cuda {
+
+inline constexpr int attention_threads = 4 * warp_lanes;
+
+/// For heads of up to `Size` elements; shorter ones are filled with zeros.
+template <int Size>
+struct KvTile {
+    static constexpr int slots = Size <= 128 ? 64 : 32;
+    static constexpr int pitch = Size + 8;  // Keeps ldmatrix free of bank conflicts.
+    __half keys[slots][pitch];
+    __half values[slots][pitch];
+
+    /// How many tiles each of the splits of a context has.
+    __device__ static int per_split(const BatchView& batch, int splits) {
+        return ceil_div(ceil_div(batch.slots->first_slot + batch.tokens, slots), splits);
+    }
+};
+
+/// Two stages, so that one tile arrives while the last is in use. A quantised cache arrives as it
+/// is stored, and is then expanded into a single tile.
+template <int Size>
+class KvStages {
+public:
+    using Tile = KvTile<Size>;
+
+    /// Starts to copy the slots from `first_slot`. Those from `end_slot` on arrive as zeros.
+    __device__ void fetch(int stage, const KvView& cache, int head_size, int first_slot,
+                          int end_slot) {
+        const int words = kv_row_words(head_size, cache.quantized);
+        const size_t first = (static_cast<size_t>(blockIdx.y) * cache.slots + first_slot) * words;
+        if (cache.quantized) {
+            const int bytes = 2 * words * (end_slot - first_slot);
+            for (int at = 16 * threadIdx.x; at < 2 * words * Tile::slots;
+                 at += 16 * attention_threads) {
+                const int left = max(0, min(16, bytes - at));
+                copy_async(quantized_.blocks[stage][0] + at, cache.keys + first + at / 2, left);
+                copy_async(quantized_.blocks[stage][1] + at, cache.values + first + at / 2, left);
+            }
+        } else {
+            constexpr int row_chunks = Size / 8;
+            const int column = threadIdx.x % row_chunks * 8;
+#pragma unroll
+            for (int i = 0; i < Tile::slots; i += attention_threads / row_chunks) {
+                const int row = i + threadIdx.x / row_chunks;
+                const int bytes = first_slot + row < end_slot && column < words ? 16 : 0;
+                const size_t at = first + row * words + column;
+                copy_async(&tiles_[stage].keys[row][column], cache.keys + at, bytes);
+                copy_async(&tiles_[stage].values[row][column], cache.values + at, bytes);
+            }
+        }
+        commit_copies();
+    }
+
+    /// For a stage that has arrived. All threads call it together.
+    __device__ const Tile& tile(int stage, const KvView& cache, int head_size) {
+        if (!cache.quantized) return tiles_[stage];
+        constexpr int row_slices = Size / quant::slice_weights;
+        const int row_bytes = 2 * kv_row_words(head_size, true);
+        const int slice = threadIdx.x % row_slices;
+        const bool stored = slice * quant::slice_weights < head_size;
+#pragma unroll
+        for (int i = 0; i < Tile::slots; i += attention_threads / row_slices) {
+            const int row = i + threadIdx.x / row_slices;
+#pragma unroll
+            for (int which = 0; which < 2; ++which) {
+                const Halves halves =
+                    stored ? decode_slice<quant::Q8_0>(
+                                 quantized_.blocks[stage][which] + row * row_bytes, slice)
+                           : Halves{};
+                __half* to = which == 0 ? quantized_.tile.keys[row] : quantized_.tile.values[row];
+                auto* chunks = reinterpret_cast<uint4*>(to) + 2 * slice;
+                chunks[0] = {halves.pair[0], halves.pair[1], halves.pair[2], halves.pair[3]};
+                chunks[1] = {halves.pair[4], halves.pair[5], halves.pair[6], halves.pair[7]};
+            }
+        }
+        __syncthreads();
+        return quantized_.tile;
+    }
+
+private:
+    struct Quantized {
+        Tile tile;
+        /// [stage][keys, values]
+        uint8_t blocks[2][2][2 * kv_row_words(Size, true) * Tile::slots + staging_slack_bytes];
+    };
+    union {
+        Tile tiles_[2];
+        Quantized quantized_;
+    };
+};
+
+}  // namespace spillway::cuda
