@@ -5,6 +5,7 @@
 #include "spillway/tools.h"
 #include "text/chat_template.h"
 #include "text/jinja/value.h"
+#include "text/utf8.h"
 
 namespace spillway {
 namespace {
@@ -36,7 +37,7 @@ jinja::Value to_value(const OrderedJson& json, int depth) {
 jinja::Value parse_messages(std::string_view messages_json) {
     OrderedJson json;
     try {
-        json = OrderedJson::parse(messages_json);
+        json = OrderedJson::parse(text::utf8::repair(messages_json));
     } catch (const OrderedJson::exception& error) {
         const std::string cause = error.what();  // After an id in brackets.
         throw Error("The messages are not valid JSON: " + cause.substr(cause.find(' ') + 1) + ".");

@@ -78,7 +78,10 @@ Vocabulary::Vocabulary(const gguf::Metadata& metadata, Spelling spelling) {
         kinds_.push_back(kind_of(pieces[i], types.empty() ? 0 : types[i], spelling));
     }
     for (const char* role : {"bos", "eos", "eot", "eom"}) {
-        if (const auto token = special(metadata, role)) kinds_[*token] = TokenKind::Control;
+        // A model with no use for BOS may name any token, even a comma, that text still needs.
+        const auto token = special(metadata, role);
+        if (token && pieces[*token].ends_with('>') && pieces[*token].size() > 2)
+            kinds_[*token] = TokenKind::Control;
     }
 
     plain_.reserve(pieces.size());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ctime>
+
 #include "text/jinja/value.h"
 
 namespace spillway::text::jinja {
@@ -11,10 +13,17 @@ public:
     void spend_steps(size_t steps) {
         steps_ += steps;
         if (steps_ > max_steps) throw Error("it takes too many steps");
+        // Some steps, such as those that go character by character, take far longer than others.
+        if (steps_ < next_time_check_) return;
+        next_time_check_ = steps_ + 50'000;
+        if (processor_seconds() - start_seconds_ > max_seconds)
+            throw Error("its steps take too long");
     }
 
     /// For an operation that goes through all of a value.
-    void spend_on_reading(const Value& value) { spend_steps(value.weight() / 32); }
+    void spend_on_reading(const Value& value) {
+        spend_steps(value.weight() / (value.is(Kind::String) ? 8 : 32));
+    }
 
     void spend_bytes(size_t bytes) {
         bytes_ += bytes;
@@ -30,7 +39,17 @@ public:
 private:
     static constexpr size_t max_steps = 20'000'000;
     static constexpr size_t max_bytes = 512 << 20;
+    static constexpr double max_seconds = 5;
 
+    /// Of this thread alone, so that a busy machine does not fail a template.
+    static double processor_seconds() {
+        timespec now{};
+        ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+        return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1e9;
+    }
+
+    double start_seconds_ = processor_seconds();
+    size_t next_time_check_ = 0;
     size_t steps_ = 0;
     size_t bytes_ = 0;
 };

@@ -110,7 +110,7 @@ Value Evaluator::call(const Expression& call, const Scope& scope) {
 Value Evaluator::calculate(const Expression& operation, const Scope& scope) {
     const Value left = evaluate(operation.operands[0], scope);
     const Value right = evaluate(operation.operands[1], scope);
-    if (operation.name == "%") {
+    if (operation.name == "%" || operation.name == "*") {
         budget_.spend_on_reading(left);
         budget_.spend_on_reading(right);
     }

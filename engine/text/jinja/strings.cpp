@@ -63,9 +63,14 @@ Items split_at_spaces(const MarkedText& text, int64_t max_splits) {
 }
 
 MarkedText reversed(const MarkedText& text) {
-    Items characters = Value(text).elements();
-    std::ranges::reverse(characters);
-    return join(characters, {});
+    const std::string_view bytes = text.bytes();
+    MarkedText result;
+    for (size_t end = bytes.size(), at = end; at-- > 0;) {
+        if (utf8::is_continuation(bytes[at])) continue;
+        result.append(bytes.substr(at, end - at), text.origin(at));
+        end = at;
+    }
+    return result;
 }
 
 }  // namespace

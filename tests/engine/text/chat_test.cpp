@@ -123,7 +123,7 @@ private slots:
         };
         const std::pair<std::string, const char*> cases[] = {
             {"{% for i in range(99999) %}{% if [] == range(99999) %}{% endif %}{% endfor %}",
-             "too m"},
+             "take"},
             {"{% set s = 'x' * 999999 %}{% for i in range(9999) %}{{ 'y' in s }}{% endfor %}",
              "steps"},
             {"{% set s = 'x' * 999999 %}{% for i in range(99) %}{% set c = s|list %}{% endfor %}",

@@ -71,7 +71,8 @@ def compare(cli: Path, templates: list[Path]) -> int:
     same = refused = different = 0
     with tempfile.TemporaryDirectory() as folder:
         source_file, messages_file = Path(folder, "chat.jinja"), Path(folder, "messages.json")
-        command = [cli, "template", "--template-file", source_file, "--messages", messages_file]
+        command: list[str | Path] = [cli, "template", "--template-file", source_file]
+        command += ["--messages", messages_file]
         for template in templates:
             for name, source, messages in chat_cases(template):
                 source_file.write_text(source)

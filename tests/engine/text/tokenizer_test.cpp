@@ -194,6 +194,12 @@ private slots:
         QVERIFY(!tokenizer.ends_turn(264) && !tokenizer.ends_turn('a'));
     }
 
+    void an_ordinary_token_named_as_bos_stays_text() {
+        gguf::Metadata metadata = byte_pair_vocabulary();
+        metadata.set("tokenizer.ggml.bos_token_id", int64_t{','});
+        QCOMPARE(Tokenizer(metadata).encode("a,"), (Tokens{'a', ','}));
+    }
+
     void a_guessed_pre_tokenizer_is_a_warning() {
         SPILLWAY_VERIFY_MENTIONS(Tokenizer(byte_pair_vocabulary("novel")).warnings().at(0),
                                  "novel");
