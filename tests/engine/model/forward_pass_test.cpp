@@ -66,7 +66,7 @@ class ForwardPassTest : public QObject {
         return error_message([&] { const ModelFile file(path_); });
     }
 
-    static constexpr testing::RandomModelOptions small_{
+    const testing::RandomModelOptions small_{
         .layers = 2, .width = 64, .ffn = 172, .head_size = 16, .type = quant::F32::type};
     QTemporaryDir folder_;
     std::filesystem::path path_ = folder_.filePath("model.gguf").toStdString();
