@@ -55,12 +55,22 @@ void Session::load(const Control& control) {
     measure_compute_rate();
 }
 
-/// A first estimate, from the output matrix, which is always resident. Replies then correct it.
+/// A first estimate, which replies then correct. The output matrix is always resident, but is too
+/// large to show what each operation costs to start; so whole passes are timed where they are
+/// short.
 void Session::measure_compute_rate() {
     const WeightMatrix output = weights_->output();
-    const Seconds time = best_time(2, [&] { context_->exercise_output(); });
-    accountant_->set_rate(&Rates::compute,
-                          static_cast<double>(output.row_bytes) * output.rows / time.count());
+    const auto pass_bytes = static_cast<double>(weights_->total_bytes());
+    Seconds pass_time = best_time(2, [&] { context_->exercise_output(); }) * pass_bytes /
+                        (static_cast<double>(output.row_bytes) * output.rows);
+    if (weights_->all_resident() && pass_time < Seconds(0.1)) {
+        pass_time = best_time(2, [&] {
+            context_->extend(std::array{Token{0}});
+            context_->logits(0);
+            context_->truncate(0);
+        });
+    }
+    accountant_->set_rate(&Rates::compute, pass_bytes / pass_time.count());
 }
 
 void Session::place(std::optional<int> resident_layers, const Control& control) {

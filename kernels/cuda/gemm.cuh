@@ -232,11 +232,9 @@ cudaError_t launch_gemm(const LaunchContext& context, const Product& product) {
     constexpr int min_split_columns = 512;
     const int token_tiles = ceil_div(product.in.tokens, Shape::tokens);
     const int panels = total_panels(product, Shape::panel_tiles);
-    int splits = std::max(1, std::min(blocks * context.multiprocessors / (token_tiles * panels),
-                                      product.in.width / min_split_columns));
-#ifdef SPILLWAY_TUNE
-    if (const char* w = getenv("MAX_SPLITS")) splits = std::min(splits, atoi(w));
-#endif
+    const int splits =
+        std::max(1, std::min(blocks * context.multiprocessors / (token_tiles * panels),
+                             product.in.width / min_split_columns));
     gemm_kernel<Shape>
         <<<dim3(token_tiles, panels, splits), Shape::threads, shared_bytes, context.stream>>>(
             product, reinterpret_cast<float4*>(context.partials), context.arrivals);

@@ -5,7 +5,6 @@
 // through a ring of its own. No warp waits for another until the sums of the segments are added at
 // the end.
 #include <algorithm>
-#include <cstdlib>
 
 #include "cuda/gemv_input.cuh"
 #include "cuda/product.cuh"
@@ -16,9 +15,8 @@ namespace {
 
 constexpr int max_warps = 16;
 constexpr int segment_columns = warp_lanes * run_columns;
-#ifndef PREFETCH_STEP
-#define PREFETCH_STEP 64
-#endif
+constexpr int max_stages = 4;
+constexpr int prefetch_step_bytes = 64;
 constexpr int max_partials = 2752;
 
 struct Shared {
@@ -78,11 +76,8 @@ class SegmentStream {
 public:
     using Layout = Stretch<Format, segment_columns>;
     static constexpr int stage_bytes = 16 * Layout::chunks;
-#ifndef MAX_STAGES
-#define MAX_STAGES 4
-#endif
     static constexpr int stages =
-        std::min<int>(MAX_STAGES, sizeof(Shared::rings) / (max_warps * stage_bytes));
+        std::min<int>(max_stages, sizeof(Shared::rings) / (max_warps * stage_bytes));
 
     __device__ SegmentStream(const Gemv& job, const Share& share, Shared& shared)
         : share_(share),
@@ -105,7 +100,8 @@ public:
             if (stage < early) {
                 fetch(ring(stage), source(row), row < share_.rows);
             } else if (row < share_.rows) {
-                for (int at = PREFETCH_STEP * lane(); at < bytes_; at += PREFETCH_STEP * warp_lanes)
+                for (int at = prefetch_step_bytes * lane(); at < bytes_;
+                     at += prefetch_step_bytes * warp_lanes)
                     prefetch_to_l2(source(row) + at);
             }
         }
@@ -297,10 +293,8 @@ cudaError_t launch_gemv(const LaunchContext& context, const Product& product,
         total_bytes += matrix.rows * matrix.row_bytes;
         total_rows += matrix.rows;
     }
-    int blocks = ceil_div(total_rows, max_rows * context.multiprocessors) * context.multiprocessors;
-#ifdef SPILLWAY_TUNE
-    if (const char* w = getenv("GEMV_WAVES")) blocks *= atoi(w);
-#endif
+    const int blocks =
+        ceil_div(total_rows, max_rows * context.multiprocessors) * context.multiprocessors;
     size_t bytes = 0;
     int end_block = 0;
     for (int i = 0; i < max_stacked_matrices; ++i) {

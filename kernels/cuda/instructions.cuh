@@ -36,13 +36,7 @@ __device__ inline uint32_t shared_address(const void* pointer) {
 /// L1 pays where separate copies share the cache's 32-byte sectors.
 template <bool ThroughL1 = false>
 __device__ inline void copy_async(uint32_t shared, const void* global, int bytes = 16) {
-#ifdef NO_L1
-    if constexpr (false) {
-#elif defined(ALL_L1)
-    if constexpr (true) {
-#else
     if constexpr (ThroughL1) {
-#endif
         asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(shared), "l"(global),
                      "r"(bytes)
                      : "memory");
