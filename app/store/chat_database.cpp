@@ -83,7 +83,7 @@ void migrate(Database& database, const QString& path, std::span<const char* cons
     if (version == newest) return;
     if (version < 0 || version > newest) throw Error("it comes from a newer release of Spillway");
     if (version > 0) {
-        const QString backup = unused_name(path, QString("v%1-backup").arg(version));
+        const QString backup = unused_name(path + QString(".v%1-backup").arg(version));
         write_private_file(backup, {});
         database.run("VACUUM INTO ?", backup);
     }

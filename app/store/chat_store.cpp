@@ -48,7 +48,7 @@ QList<ChatSummary> ChatStore::search(const QString& words) {
             UNION ALL
             SELECT chat_id, id FROM message WHERE id IN (
                 SELECT rowid FROM message_index WHERE message_index MATCH ?1
-                ORDER BY rowid DESC LIMIT 10000)),
+                ORDER BY rowid DESC LIMIT 5000)),
         found AS (
             SELECT id, title, pinned, updated_ms, max(message_id) AS message_id
             FROM hit JOIN chat ON id = chat_id GROUP BY id ORDER BY updated_ms DESC LIMIT 200)

@@ -42,17 +42,16 @@ void make_private_folder(const QString& path) {
     QFile::setPermissions(path, QFile::ReadOwner | QFile::WriteOwner | QFile::ExeOwner);
 }
 
-QString unused_name(const QString& path, const QString& suffix) {
-    const QString stem = path + '.' + suffix;
-    QString name = stem;
+QString unused_name(const QString& stem, const QString& extension) {
+    QString name = stem + extension;
     for (int number = 2; QFileInfo::exists(name); ++number) {
-        name = stem + '-' + QString::number(number);
+        name = stem + '-' + QString::number(number) + extension;
     }
     return name;
 }
 
 QString set_aside(const QString& path) {
-    QString name = unused_name(path, "damaged");
+    QString name = unused_name(path + ".damaged");
     if (!QFile::rename(path, name)) fail(path + " is damaged, and cannot be moved aside.");
     return name;
 }

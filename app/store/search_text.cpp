@@ -36,12 +36,15 @@ QString indexed_text(const QString& text) {
 }
 
 QString match_expression(const QString& typed) {
+    constexpr qsizetype kShortestPrefix = 3;  // A shorter one would gather much of the index.
     QStringList phrases;
     for (const QString& word : typed.simplified().split(' ')) {
         const bool searchable = std::any_of(word.begin(), word.end(), [](QChar character) {
             return character.isLetterOrNumber() || character.isSurrogate();
         });
-        if (searchable) phrases.append('"' + indexed_text(word).replace('"', ' ') + "\"*");
+        if (!searchable) continue;
+        phrases.append('"' + indexed_text(word).replace('"', ' ') + '"');
+        if (word.size() >= kShortestPrefix) phrases.last() += '*';
     }
     return phrases.join(' ');
 }

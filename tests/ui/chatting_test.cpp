@@ -198,11 +198,13 @@ private slots:
     void an_exported_chat_can_be_imported() {
         store_chat("Rivers", "The Nile");
         start();
-        window_->wait_for("Rivers");
-        const QUrl file = app().chats()->chooseForExport(0, "json");
-        QCOMPARE(file.toLocalFile(), home_->path("Rivers.json"));
-        app().chats()->exportTo(file);
-        app().chats()->importFrom(file);
+        const QString earlier = write_file("Downloads/Rivers.json", "Not to be overwritten");
+        choose_from_menu("Rivers", "Export as JSON");
+        const QString exported = home_->path("Downloads/Rivers-2.json");
+        window_->wait_for("Exported to " + exported);
+        QCOMPARE(store::read_file(earlier, 100), "Not to be overwritten");
+        window_->click("Import a chat");
+        window_->choose_file(exported);
         QTRY_COMPARE(reply(), "The Nile");
         QCOMPARE(open_store().list().size(), 2);
     }
@@ -228,7 +230,6 @@ private slots:
     }
 
     void tab_goes_round_every_control_and_each_has_a_name() {
-        QAccessible::setActive(true);
         store_chat("Rivers", "The Nile");
         start_with_model();
         window_->click("Rivers");

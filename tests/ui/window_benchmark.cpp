@@ -30,6 +30,13 @@ double elapsed_ms(const QElapsedTimer& timer) {
     return static_cast<double>(timer.nsecsElapsed()) / 1e6;
 }
 
+/// What this thread has had of the CPU. Other programs do not add to it.
+double thread_cpu_ms() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) * 1e3 + static_cast<double>(time.tv_nsec) / 1e6;
+}
+
 /// Paragraphs, a list and code, from 5,000 made-up words.
 QString made_up_reply(QRandomGenerator& random) {
     const auto words = [&](int count) {
@@ -135,17 +142,21 @@ void time_streaming(WindowDriver& window) {
     QElapsedTimer clock;
     clock.start();
     double longest_ms = 0;
+    double busiest_ms = 0;
     for (size_t sent = 0; sent < kReplyTokens;) {
         const double before_ms = elapsed_ms(clock);
+        const double before_cpu_ms = thread_cpu_ms();
         for (; static_cast<double>(sent) < before_ms * kTokensPerS / 1000; ++sent) {
             const size_t start = std::min(sent * kTokenChars, script.size());
             emit link.received(event::Text{job, script.substr(start, kTokenChars)});
         }
         idle_for(std::chrono::milliseconds(1));
         longest_ms = std::max(longest_ms, elapsed_ms(clock) - before_ms);
+        busiest_ms = std::max(busiest_ms, thread_cpu_ms() - before_cpu_ms);
     }
     emit link.received(event::Finished{job});
     report("Longest stall in 20,000 tokens at 300 a second", longest_ms, "ms");
+    report("The same, counting only the GUI thread's CPU time", busiest_ms, "ms");
 }
 
 void time_idling() {
@@ -178,7 +189,7 @@ int main(int argc, char** argv) {
     window.wait_for("4 of 4");
     time_search(window, "Search 10,000 chats for a word in all of them", "the");
     time_search(window, "Search for a rare word", "w1a2");
-    time_search(window, "Search for the first letter of every word", "w");
+    time_search(window, "Search for the start of 37 words", "w12");
     time_opening(window, long_chat);
     window.app().chats()->setProperty("query", "");
     time_streaming(window);

@@ -95,6 +95,14 @@ void WindowDriver::enter(const QString& text) {
     press(Qt::Key_Return);
 }
 
+void WindowDriver::choose_file(const QString& path) {
+    auto* dialog = view().findChild<QObject*>("fileDialog");
+    if (!dialog->property("visible").toBool()) throw Error("No file dialog is open.");
+    QMetaObject::invokeMethod(dialog, "close");
+    dialog->setProperty("selectedFile", QUrl::fromLocalFile(path));
+    QMetaObject::invokeMethod(dialog, "accepted");
+}
+
 void WindowDriver::drop(const QStringList& paths) {
     QList<QUrl> urls;
     for (const QString& path : paths) urls.append(QUrl::fromLocalFile(path));

@@ -40,6 +40,8 @@ public:
     /// Types, and presses Enter.
     void enter(const QString& text);
     void drop(const QStringList& paths);
+    /// Answers the file dialog, which must be open.
+    void choose_file(const QString& path);
 
 private:
     desktop::Window window_;

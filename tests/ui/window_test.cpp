@@ -66,6 +66,13 @@ private slots:
         QCOMPARE(reply(), first_reply);
     }
 
+    void a_model_can_be_picked_in_the_file_dialog() {
+        start();
+        window_->click("Open a file");
+        window_->choose_file(write_model("m.gguf"));
+        window_->wait_for("4 of 4");
+    }
+
     void without_a_gpu_the_panel_shows_ram_and_disk_and_says_why() {
         start_with_model();
         QVERIFY(!window_->wait_for("whyCpu").property("text").toString().isEmpty());

@@ -41,8 +41,7 @@ Item {
         }
         TextButton {
             objectName: "starter"
-            visible: !root.hasModel
-            enabled: !root.app.downloads.active
+            visible: !root.hasModel && !root.app.downloads.active
             primary: true
             glyph: "download"
             text: "Get " + root.app.downloads.starter

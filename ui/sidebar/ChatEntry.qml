@@ -9,7 +9,6 @@ FocusScope {
     id: root
 
     required property ChatList chats
-    required property FilePicker picker
     required property int index
     required property string title
     required property string excerpt
@@ -125,7 +124,6 @@ FocusScope {
         x: 40
         content: ChatMenu {
             chats: root.chats
-            picker: root.picker
             row: root.index
             pinned: root.pinned
             onRenameWanted: root.rename()

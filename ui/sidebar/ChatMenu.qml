@@ -6,7 +6,6 @@ ActionMenu {
     id: root
 
     required property ChatList chats
-    required property FilePicker picker
     required property int row
     required property bool pinned
 
@@ -29,12 +28,12 @@ ActionMenu {
     ActionItem {
         glyph: "markdown"
         text: "Export as Markdown"
-        onTriggered: root.picker.pickExport(root.row, "md")
+        onTriggered: root.chats.exportChat(root.row, "md")
     }
     ActionItem {
         glyph: "filetype-json"
         text: "Export as JSON"
-        onTriggered: root.picker.pickExport(root.row, "json")
+        onTriggered: root.chats.exportChat(root.row, "json")
     }
     ActionItem {
         glyph: "trash3"

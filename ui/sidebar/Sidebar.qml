@@ -93,7 +93,6 @@ Rectangle {
             delegate: ChatEntry {
                 width: list.width
                 chats: root.app.chats
-                picker: root.picker
                 onFinished: root.finished()
             }
 

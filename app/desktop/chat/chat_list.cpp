@@ -112,21 +112,18 @@ void ChatList::restore(const store::Chat& chat) {
     conversation_.open(chat.header.id);
 }
 
-QUrl ChatList::chooseForExport(int row, const QString& extension) {
-    const ChatListRow* chat = rows_.find(row);
-    if (chat == nullptr) return {};
-    exported_ = chat->id;
-    return QUrl::fromLocalFile(QStandardPaths::writableLocation(QStandardPaths::HomeLocation) +
-                               '/' + store::file_name_for(chat->title) + '.' + extension);
-}
-
-void ChatList::exportTo(const QUrl& file) {
+void ChatList::exportChat(int row, const QString& extension) {
+    if (rows_.find(row) == nullptr) return;
     storage_.read(
-        [id = exported_, path = file.toLocalFile()](store::ChatStore& chats) {
+        [id = rows_.find(row)->id, extension](store::ChatStore& chats) {
             const store::Chat chat = load_existing(chats, id);
-            const bool as_json = path.endsWith(".json", Qt::CaseInsensitive);
-            store::write_private_file(
-                path, as_json ? store::export_json(chat) : store::export_markdown(chat));
+            const QString folder =
+                QStandardPaths::writableLocation(QStandardPaths::DownloadLocation);
+            store::make_private_folder(folder);
+            QString path = store::unused_name(
+                folder + '/' + store::file_name_for(chat.header.title), '.' + extension);
+            store::write_private_file(path, extension == "json" ? store::export_json(chat)
+                                                                : store::export_markdown(chat));
             return path;
         },
         [this](const QString& path) { notices_.tell("Exported to " + path); });

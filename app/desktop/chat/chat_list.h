@@ -45,10 +45,8 @@ public:
     Q_INVOKABLE void togglePin(int row);
     /// Offers to undo.
     Q_INVOKABLE void remove(int row);
-    /// Picks the chat that `exportTo` will write, and suggests a file for it.
-    Q_INVOKABLE QUrl chooseForExport(int row, const QString& extension);
-    /// As JSON if the name ends in .json, and as Markdown otherwise.
-    Q_INVOKABLE void exportTo(const QUrl& file);
+    /// Writes a new file in the Downloads folder. `extension` is "md" or "json".
+    Q_INVOKABLE void exportChat(int row, const QString& extension);
     Q_INVOKABLE void importFrom(const QUrl& file);
 
     QAbstractItemModel* rows() { return &rows_; }
@@ -67,7 +65,6 @@ private:
     Replier& replier_;
     RowModel<ChatListRow> rows_;
     QString query_;
-    store::Id exported_ = 0;
 };
 
 }  // namespace spillway::desktop

@@ -50,7 +50,8 @@ void Replier::start(std::shared_ptr<store::Chat> chat) {
     chat_ = std::move(chat);
     message_id_ = chat_->header.leaf;
     reply().ending = store::Ending::Cut;
-    reply().details = {.model = session_.name()};
+    reply().details.model = session_.name();
+    reply().details.error.clear();
     std::vector<store::ChatMessage> unsaved{reply()};
     if (chat_->messages.contains(reply().parent))
         unsaved.push_back(chat_->messages[reply().parent]);
@@ -98,8 +99,10 @@ void Replier::on_finished(const event::Finished& finished) {
     if (finished.job != job_) return;
     const ReplyStats& stats = finished.stats;
     store::ReplyDetails& details = reply().details;
-    details.tokens_per_s = stats.tokens_per_s;
-    details.first_token_s = stats.time_to_first_token.count();
+    if (!stats.tokens.empty()) {
+        details.tokens_per_s = stats.tokens_per_s;
+        details.first_token_s = stats.time_to_first_token.count();
+    }
     details.context_tokens = stats.prompt_tokens + static_cast<int>(stats.tokens.size());
     details.dropped_messages = stats.dropped_messages;
     end(ending_for(stats.stop_reason));

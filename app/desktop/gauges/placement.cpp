@@ -10,6 +10,10 @@ Placement::Placement(EngineLink& link, ModelSession& session)
     link.subscribe(this, &Placement::on_placed);
     link.subscribe(this, &Placement::on_failed);
     link.subscribe(this, &Placement::on_telemetry);
+    refusal_timer_.setSingleShot(true);
+    refusal_timer_.callOnTimeout([this] {
+        if (!preview_) settle({});
+    });
 }
 
 void Placement::preview(int resident_layers) {
@@ -68,6 +72,7 @@ void Placement::on_telemetry(const Telemetry& telemetry) {
 void Placement::settle(const QString& refusal) {
     preview_.reset();
     refusal_ = refusal;
+    if (!refusal.isEmpty()) refusal_timer_.start(std::chrono::seconds(15));
     refresh();
 }
 

@@ -80,6 +80,7 @@ private:
     std::optional<int> asked_;  ///< By `job_`.
     bool automatic_ = true;
     QString refusal_;
+    QTimer refusal_timer_;  ///< The reason outlasts the gesture, long enough to be read.
     RowModel<LayerRow> layers_;
     Bill vram_;
     Bill ram_;
