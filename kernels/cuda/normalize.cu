@@ -15,7 +15,8 @@ __global__ void __launch_bounds__(max_threads)
     normalize_kernel(Activations in, const float* __restrict__ weight, float epsilon, Operand out) {
     __shared__ float warp_squares[warp_lanes];
     const float* x = in.data + static_cast<size_t>(blockIdx.x) * in.width;
-    __half* y = static_cast<__half*>(out.data) + static_cast<size_t>(blockIdx.x) * padded_width(in.width);
+    __half* y =
+        static_cast<__half*>(out.data) + static_cast<size_t>(blockIdx.x) * padded_width(in.width);
     const int threads = blockDim.x;
     const int first_unheld = held * threads + threadIdx.x;
 
@@ -42,7 +43,8 @@ __global__ void __launch_bounds__(max_threads)
         const int at = i * threads + threadIdx.x;
         if (at < in.width) y[at] = to_half(weighted[i] * scale);
     }
-    for (int at = first_unheld; at < in.width; at += threads) y[at] = to_half(x[at] * weight[at] * scale);
+    for (int at = first_unheld; at < in.width; at += threads)
+        y[at] = to_half(x[at] * weight[at] * scale);
 }
 
 }  // namespace
