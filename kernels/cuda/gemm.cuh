@@ -16,6 +16,8 @@ struct GemmShape {
     static constexpr int tokens = Tokens;
     static constexpr int octets = Tokens / 8;
     static constexpr int blocks = Blocks;
+    /// Measured: the blocks of 64 tokens leave so little L1 that weights are better off without it.
+    static constexpr bool through_l1 = Tokens != 64;
 
     using Sums = float[Tiles][octets][4];
 
@@ -103,7 +105,8 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
     };
     const auto fetch_span = [&](int span) {
 #pragma unroll
-        for (int i = 0; i < Shape::warp_tiles; ++i) tiles[i].fetch(staged_tile(span, i), span);
+        for (int i = 0; i < Shape::warp_tiles; ++i)
+            tiles[i].template fetch<Shape::through_l1>(staged_tile(span, i), span);
     };
 
     const int spans = ceil_div(in.width, Layout::columns);

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int max_warps = 16;
 constexpr int segment_columns = warp_lanes * run_columns;
-constexpr int max_stages = 4;
+constexpr int max_stages = 3;
 constexpr int prefetch_step_bytes = 64;
 constexpr int max_partials = 2752;
 
@@ -174,7 +174,7 @@ private:
         settle_addresses(to, from);
 #pragma unroll
         for (int at = 0; at < stage_bytes; at += 16 * warp_lanes) {
-            if (at < bytes_left) copy_async(to + at, from + at);
+            if (at < bytes_left) copy_async<!Layout::aligned>(to + at, from + at);
         }
         commit_copies();
     }

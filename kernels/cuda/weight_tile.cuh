@@ -55,6 +55,7 @@ public:
 
     /// Starts to copy a span into `stage`. What lies past the row's end arrives as zero bytes,
     /// which every format decodes as zero weights.
+    template <bool ThroughL1>
     __device__ __forceinline__ void fetch(uint8_t* stage, int span) const {
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
@@ -71,9 +72,10 @@ public:
                 const int left = row_bytes_ - start - 16 * chunk;
                 if constexpr (Format::block_weights == Layout::columns) {
                     if (Layout::aligned || left > 0)
-                        copy_async<true>(to + 16 * chunk, from + 16 * chunk);
+                        copy_async<ThroughL1>(to + 16 * chunk, from + 16 * chunk);
                 } else {
-                    copy_async<true>(to + 16 * chunk, from + 16 * chunk, max(0, min(16, left)));
+                    copy_async<ThroughL1>(to + 16 * chunk, from + 16 * chunk,
+                                          max(0, min(16, left)));
                 }
             }
         }
