@@ -31,7 +31,17 @@ Prompt chat_prompt(const text::ChatFormat& format, const Request& request, int c
     try {
         return format.prompt(request.messages, capacity - room);
     } catch (const Error&) {
-        return format.prompt(request.messages, capacity);
+        std::vector<Message> kept = request.messages;
+        const auto first = std::find_if(kept.begin(), kept.end(), [](const Message& message) {
+            return message.role != "system";
+        });
+        auto newest = first;
+        for (auto message = first; message != kept.end(); ++message) {
+            if (message->role == "user") newest = message;
+        }
+        const auto dropped = static_cast<int>(newest - first);
+        kept.erase(first, newest);
+        return {format.prompt(kept, capacity).tokens, dropped};
     }
 }
 

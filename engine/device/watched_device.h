@@ -5,7 +5,7 @@
 namespace spillway {
 
 /// Another device, with every operation and copy passed through a hook: to time it, or in a test to
-/// delay it or make it fail. Recordings run operation by operation.
+/// delay it or make it fail.
 class WatchedDevice final : public Device {
 public:
     /// Calls `work`, which enqueues on `queue`, a queue of the inner device.
@@ -25,7 +25,15 @@ public:
     Queue& compute() override { return compute_; }
     Queue& transfer() override { return transfer_; }
     std::unique_ptr<Fence> make_fence() override { return inner_->make_fence(); }
-    std::function<void()> record(std::function<void()> work) override { return work; }
+    std::function<void()> record(std::function<void()> work) override {
+        return [this, work, replay = std::function<void()>()]() mutable {
+            if (stepwise_) return work();
+            if (!replay) replay = inner_->record(work);
+            replay();
+        };
+    }
+    /// Runs recordings operation by operation, so that the hook sees those too.
+    void set_stepwise(bool stepwise) { stepwise_ = stepwise; }
 
     void normalize(Activations in, const float* weight, float epsilon, Operand out) override {
         compute_.run("normalize", [&] { inner_->normalize(in, weight, epsilon, out); });
@@ -76,6 +84,7 @@ private:
     std::shared_ptr<Device> inner_;
     WatchedQueue compute_;
     WatchedQueue transfer_;
+    bool stepwise_ = false;
 };
 
 }  // namespace spillway

@@ -52,8 +52,9 @@ Footprint footprint_of(const ModelSpec& spec, const DeviceTraits& traits,
 
 /// What the engine holds now is its to use again. Auto leaves `reserve` free; a user who moves the
 /// slider or states a budget may take all but a quarter of that.
-Budget budget_from(const MemoryStatus& memory, uint64_t reserve, std::optional<uint64_t> stated) {
-    const uint64_t usable = memory.free_bytes + memory.own_bytes;
+Budget budget_from(const MemoryStatus& memory, uint64_t reserve, std::optional<uint64_t> stated,
+                   uint64_t set_aside = 0) {
+    const uint64_t usable = memory.free_bytes + memory.own_bytes - set_aside;
     const auto leaving = [&](uint64_t bytes) { return usable - std::min(usable, bytes); };
     if (!stated) return {leaving(reserve), leaving(reserve / 4)};
     const uint64_t bytes = std::min(*stated, leaving(reserve / 4));
@@ -83,6 +84,13 @@ Telemetry Accountant::survey() {
     const std::scoped_lock lock(mutex_);
     budgets_ = {budget_from(vram, vram_reserve, vram_budget_bytes_),
                 budget_from(ram, ram_reserve, ram_budget_bytes_)};
+    if (footprint_.has_vram && !device_->traits().is_gpu) {
+        // The CPU's stand-in for VRAM is RAM too. It may have half, and the rest is left for the
+        // tier.
+        const uint64_t pool =
+            std::min(budgets_.vram.max_bytes, budget_from(ram, ram_reserve, {}).auto_bytes / 2);
+        budgets_ = {{pool, pool}, budget_from(ram, ram_reserve, ram_budget_bytes_, pool)};
+    }
     return {.vram_engine_bytes = vram.own_bytes,
             .vram_used_bytes = vram.total_bytes - vram.free_bytes,
             .vram_total_bytes = vram.total_bytes,

@@ -67,7 +67,14 @@ private:
     }
 
     void execute(const Job& job, const PlaceCommand& command) {
-        session().place(command.resident_layers, byte_progress(job));
+        const std::vector<Tier> before = session().placement().layers;
+        try {
+            session().place(command.resident_layers, byte_progress(job));
+        } catch (...) {
+            if (Plan now = session().placement(); now.layers != before)
+                reporter_.send(event::Placed{0, std::move(now)});
+            throw;
+        }
         reporter_.send(event::Placed{job.id, session().placement()});
     }
 
@@ -85,8 +92,11 @@ private:
             .on_token = [&] { reporter_.count_token(); },
             .before_pass =
                 [&] {
-                    while (const std::optional<Job> placement = jobs_.pop_placement())
+                    while (!job.stop.stop_requested()) {
+                        const std::optional<Job> placement = jobs_.pop_placement();
+                        if (!placement) break;
                         run(*placement);
+                    }
                 },
         };
         ReplyStats stats = session().generate(request, hooks);

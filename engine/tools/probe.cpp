@@ -1,10 +1,10 @@
 // Measures a machine, without a model.
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
-#include <fstream>
+#include <cstdlib>
 #include <random>
 
 #include "device/cpu_device.h"
@@ -18,51 +18,54 @@ namespace {
 
 constexpr uint64_t probe_bytes = uint64_t{1} << 30;
 
-/// A file of random bytes, which a drive cannot compress, removed again with this object.
+/// A file of random bytes, which a drive cannot compress. It has no name, so nothing is left of it
+/// however the program ends.
 class ScratchFile {
 public:
-    explicit ScratchFile(const std::filesystem::path& folder)
-        : path_(folder / fmt::format(".spillway-probe-{}", getpid())) {}
-    ~ScratchFile() {
-        std::error_code ignored;
-        std::filesystem::remove(path_, ignored);
+    explicit ScratchFile(const std::filesystem::path& folder) : folder_(folder) {
+        std::string name = (folder / ".spillway-probe-XXXXXX").string();
+        descriptor_ = mkostemp(name.data(), O_CLOEXEC);
+        if (descriptor_ < 0) fail();
+        unlink(name.c_str());
     }
+    ~ScratchFile() { close(descriptor_); }
     ScratchFile(const ScratchFile&) = delete;
     ScratchFile& operator=(const ScratchFile&) = delete;
 
-    const std::filesystem::path& write() {
+    /// Returns a path that opens it.
+    [[nodiscard]] std::filesystem::path fill() const {
         std::vector<uint64_t> words(size_t{1} << 17);
-        const uint64_t piece_bytes = words.size() * sizeof(uint64_t);
-        const uint64_t bytes = std::min<uint64_t>(
-            probe_bytes, std::filesystem::space(path_.parent_path()).available / 4);
+        const size_t piece_bytes = words.size() * sizeof(uint64_t);
+        const uint64_t bytes =
+            std::min<uint64_t>(probe_bytes, std::filesystem::space(folder_).available / 4);
         std::mt19937_64 random(std::random_device{}());
-        std::ofstream file(path_, std::ios::binary);
-        for (uint64_t done = 0; done < bytes && file; done += piece_bytes) {
+        for (uint64_t done = 0; done < bytes; done += piece_bytes) {
             std::generate(words.begin(), words.end(), std::ref(random));
-            file.write(reinterpret_cast<const char*>(words.data()),
-                       static_cast<std::streamsize>(piece_bytes));
+            if (write(descriptor_, words.data(), piece_bytes) < 0) fail();
         }
-        if (!file.flush()) {
-            throw Error("Cannot write a test file in " + path_.parent_path().string() +
-                        "; name a large file to read instead.");
-        }
-        return path_;
+        // A direct read would first write out what is dirty, which is not to be timed.
+        if (fdatasync(descriptor_) != 0) fail();
+        return fmt::format("/proc/self/fd/{}", descriptor_);
     }
 
 private:
-    std::filesystem::path path_;
+    [[noreturn]] void fail() const {
+        throw Error("Cannot write a test file in " + folder_.string() +
+                    "; name a large file to read instead.");
+    }
+
+    std::filesystem::path folder_;
+    int descriptor_ = -1;
 };
 
 void probe_disk(const std::filesystem::path& path, MachineReport& report) {
     std::optional<ScratchFile> scratch;
     const std::filesystem::path file =
-        std::filesystem::is_directory(path) ? scratch.emplace(path).write() : path;
+        std::filesystem::is_directory(path) ? scratch.emplace(path).fill() : path;
     if (!std::filesystem::is_regular_file(file))
         throw Error(path.string() + " is neither a file nor a folder.");
     const gguf::Shard shard{file, std::filesystem::file_size(file)};
     const ModelFiles files({&shard, 1});
-    // A direct read first writes out what is dirty, which is not to be timed.
-    if (scratch) static_cast<void>(fdatasync(files.bulk_descriptor(0)));
     files.drop_from_cache({0, 0, shard.bytes});
     report.disk_bytes_per_s = measure_disk_rate(files, {0, 0, shard.bytes}, Seconds(3));
     report.disk_method = fmt::format("{}, {}", files.make_reader()->name(),

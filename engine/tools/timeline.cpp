@@ -6,7 +6,6 @@
 #include <map>
 #include <utility>
 
-#include "device/watched_device.h"
 #include "spillway/error.h"
 
 namespace spillway {
@@ -35,7 +34,7 @@ private:
 
 OpenDevice Timeline::watch(OpenDevice device) {
     device_ = device.device;
-    device.device = std::make_shared<WatchedDevice>(
+    device.device = watched_ = std::make_shared<WatchedDevice>(
         device_, [this](Queue& queue, const char* name, const auto& work) {
             if (!recording_) return work();
             Timestamp begin = queue.stamp();
@@ -57,9 +56,11 @@ void Timeline::add(Span span) {
 
 void Timeline::record(const std::filesystem::path& path, const std::function<void()>& work) {
     const auto start = std::chrono::steady_clock::now();
+    watched_->set_stepwise(true);
     recording_ = true;
     work();
     recording_ = false;
+    watched_->set_stepwise(false);
     const std::vector<Span> spans = [this] {
         const std::scoped_lock lock(mutex_);
         return std::exchange(spans_, {});

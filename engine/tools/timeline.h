@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "device/watched_device.h"
 #include "runtime/open_device.h"
 #include "stream/model_files.h"
 
@@ -34,6 +35,7 @@ private:
     void add(Span span);
 
     std::shared_ptr<Device> device_;  ///< Timestamps refer to it.
+    std::shared_ptr<WatchedDevice> watched_;
     std::atomic<bool> recording_ = false;
     std::mutex mutex_;
     std::vector<Span> spans_;

@@ -35,7 +35,8 @@ struct Loaded {
     std::vector<std::string> warnings;
 };
 
-/// Ends a `place`, with the placement now in force.
+/// Ends a `place`, with the placement now in force. One with job 0 comes before the end of a
+/// `place` that failed after it had moved some layers.
 struct Placed {
     JobId job = 0;
     Plan plan;

@@ -1,4 +1,6 @@
 // The engine as its clients see it.
+#include <unistd.h>
+
 #include <QTemporaryDir>
 #include <QTest>
 
@@ -121,6 +123,29 @@ private Q_SLOTS:
         const ReplyStats full = engine.generate(chat("Hi", 1000)).stats;
         QCOMPARE(full.stop_reason, StopReason::ContextFull);
         QCOMPARE(full.prompt_tokens + full.tokens.size(), 97U);
+    }
+
+    void a_message_that_nearly_fills_the_context_gets_all_the_room_that_is_left() {
+        EngineClient engine;
+        LoadOptions load = options();
+        load.context_tokens = 400;
+        engine.load(load);
+        Request request = chat(std::string(310, '#'), 1000);
+        const ReplyStats alone = engine.generate(request).stats;
+        request.messages.insert(request.messages.begin(), {{"user", "Hi"}, {"assistant", "Yes"}});
+        const ReplyStats after_a_turn = engine.generate(request).stats;
+        QCOMPARE(after_a_turn.dropped_messages, 2);
+        QCOMPARE(after_a_turn.prompt_tokens, alone.prompt_tokens);
+    }
+
+    void the_cpus_stand_in_for_vram_and_its_ram_tier_together_fit_the_machine() {
+        EngineClient engine;
+        LoadOptions load = options();
+        load.vram_budget_bytes = uint64_t{1} << 50;
+        const Plan plan = engine.load(load).plan;
+        const auto machine_bytes =
+            static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+        QVERIFY(plan.vram.budget_bytes + plan.ram.budget_bytes <= machine_bytes);
     }
 
     void a_cancelled_reply_is_the_start_of_the_whole_one() {

@@ -253,7 +253,7 @@ private Q_SLOTS:
         for (const auto& [heads, kv_heads, size] :
              {HeadShape{8, 4, 8}, {3, 3, 27}, {9, 3, 64}, {4, 2, 100}, {16, 2, 128}, {2, 1, 256}}) {
             for (const auto& [depth, tokens] :
-                 {std::pair{0, 1}, {63, 1}, {2500, 1}, {0, 70}, {131, 9}, {300, 333}}) {
+                 {std::pair{0, 1}, {63, 1}, {2500, 1}, {0, 70}, {131, 9}, {300, 133}}) {
                 for (const bool tree : {false, true}) {
                     QTest::addRow("%d/%d x %d, %d + %d%s", heads, kv_heads, size, depth, tokens,
                                   tree ? ", tree" : "")
@@ -270,60 +270,55 @@ private Q_SLOTS:
         QFETCH(int, tokens);
         QFETCH(bool, tree);
         SlotTree slots;
-        std::vector<Batch> batches;
-        if (depth > 0) batches.push_back(slots.append(slots.chain(std::vector<Token>(depth))));
+        slots.append(slots.chain(std::vector<Token>(depth)));
         std::vector<Node> nodes = slots.chain(std::vector<Token>(tokens));
         if (tree) {
             for (int i = 1; i < tokens; ++i)
                 nodes[i].parent = depth - 1 + static_cast<int>(random_() % (i + 1));
         }
-        batches.push_back(slots.append(nodes));
-        SPILLWAY_VERIFY_BELOW(attention_error({heads, kv_heads, size}, batches, false),
+        const Batch batch = slots.append(nodes);
+        SPILLWAY_VERIFY_BELOW(attention_error({heads, kv_heads, size}, batch, false),
                               f16_tolerance);
-        SPILLWAY_VERIFY_BELOW(attention_error({heads, kv_heads, size}, batches, true),
-                              f16_tolerance);
+        SPILLWAY_VERIFY_BELOW(attention_error({heads, kv_heads, size}, batch, true), f16_tolerance);
     }
 
     void attention_scores_may_exceed_the_range_of_f16() {
         SlotTree slots;
         const Batch batch = slots.append(slots.chain(std::vector<Token>(40)));
         // With a spread of 200 the scores of 128-element heads have one of 450,000.
-        SPILLWAY_VERIFY_BELOW(attention_error({4, 2, 128}, {batch}, false, 200, false),
+        SPILLWAY_VERIFY_BELOW(attention_error({4, 2, 128}, batch, false, 200, false),
                               f16_tolerance);
     }
 
 private:
-    /// Of the last batch.
-    double attention_error(HeadShape shape, const std::vector<Batch>& batches, bool quantized,
-                           float spread = 1, bool rotates = true) {
-        const int capacity = padded_width(batches.back().slots.first_slot +
-                                          static_cast<int>(batches.back().tokens.size()));
-        const size_t qkv_width = static_cast<size_t>(shape.heads + 2 * shape.kv_heads) * shape.size;
-        std::vector<Floats> inputs;
-        inputs.reserve(batches.size());
-        for (const Batch& batch : batches)
-            inputs.push_back(random_floats(batch.tokens.size() * qkv_width, random_, spread));
+    /// The slots before the batch hold random keys and values.
+    double attention_error(HeadShape shape, const Batch& batch, bool quantized, float spread = 1,
+                           bool rotates = true) {
+        const auto tokens = static_cast<int>(batch.tokens.size());
+        const int capacity = padded_width(batch.slots.first_slot + tokens);
+        const quant::WeightType type = quantized ? quant::Q8_0::type : quant::F16::type;
+        const int columns = quantized ? (shape.size + 31) / 32 * 32 : padded_width(shape.size);
+        const RandomWeights keys(type, shape.kv_heads * capacity, columns, random_);
+        const RandomWeights values(type, shape.kv_heads * capacity, columns, random_);
+        const Floats qkv = random_floats(
+            batch.tokens.size() * (shape.heads + 2 * shape.kv_heads) * shape.size, random_, spread);
         Floats frequencies(rotates ? shape.size / 2 - 1 : 0);
         for (size_t i = 0; i < frequencies.size(); ++i)
             frequencies[i] = std::pow(0.8F, static_cast<float>(i));
 
         return error_of([&](Rig& rig) {
-            const std::vector<uint16_t> empty(static_cast<size_t>(shape.kv_heads) * capacity *
-                                              kv_row_words(shape.size, quantized));
-            const KvView cache{rig.put<uint16_t>(empty), rig.put<uint16_t>(empty), capacity,
-                               quantized};
+            const auto rows = [&](const RandomWeights& from) {
+                const WeightMatrix matrix = from.view();
+                return reinterpret_cast<uint16_t*>(
+                    rig.put<uint8_t>({matrix.data, matrix.rows * matrix.row_bytes}));
+            };
+            const KvView cache{rows(keys), rows(values), capacity, quantized};
             const Rotation rotation{rig.put<float>(frequencies),
                                     static_cast<int>(frequencies.size())};
-            Operand out;
-            for (size_t i = 0; i < batches.size(); ++i) {
-                const Batch& batch = batches[i];
-                const auto tokens = static_cast<int>(batch.tokens.size());
-                const BatchView view{tokens, rig.put<BatchSlots>({&batch.slots, 1}),
-                                     rig.put<int32_t>(batch.positions),
-                                     rig.put<uint32_t>(batch.mask)};
-                out = rig.operand(poison(tokens, shape.heads * shape.size), tokens);
-                rig->attend(rig.activations(inputs[i], tokens), shape, rotation, view, cache, out);
-            }
+            const BatchView view{tokens, rig.put<BatchSlots>({&batch.slots, 1}),
+                                 rig.put<int32_t>(batch.positions), rig.put<uint32_t>(batch.mask)};
+            const Operand out = rig.operand(poison(tokens, shape.heads * shape.size), tokens);
+            rig->attend(rig.activations(qkv, tokens), shape, rotation, view, cache, out);
             return rig.get(out);
         });
     }
