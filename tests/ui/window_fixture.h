@@ -33,15 +33,17 @@ protected:
         store::write_private_file(home_->path(name), content);
         return home_->path(name);
     }
-    QString write_model(const QString& file, const std::string& name = "Random model") {
+    QString write_model(const QString& file, const std::string& name = "Random model",
+                        int ffn = 512) {
         QString path = write_file(file, {});
-        write_random_model(path.toStdString(), {.context = 8192, .name = name});
+        write_random_model(path.toStdString(), {.ffn = ffn, .context = 8192, .name = name});
         return path;
     }
 
     void start_with_model() {
         start();
-        window_->drop({write_model("a model #1 100%.gguf")});
+        // Large enough that a reply takes many seconds to fill the context.
+        window_->drop({write_model("a model #1 100%.gguf", "Random model", 4096)});
         window_->wait_for("4 of 4");
     }
 
