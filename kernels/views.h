@@ -79,6 +79,15 @@ struct KvView {
     bool quantized = false;
 };
 
+/// Slot from[i] is copied to slot first + i, in order. `from` rises, and starts at `first` or
+/// later.
+struct SlotMoves {
+    static constexpr int capacity = 64;
+    int32_t first = 0;
+    int32_t count = 0;
+    int32_t from[capacity] = {};
+};
+
 /// Where a batch lies in the KV cache. Token i has slot first_slot + i and sees no later slot. Of
 /// the others it sees all below mask_start, and slot mask_start + b if bit b of its mask row is
 /// set.

@@ -14,7 +14,18 @@ Context::Context(Device& device, const ModelSpec& spec, const ModelFiles& files,
       transformer_(device, spec, files, weights, cache_.layers(),
                    batch_tokens_for(spec, device.traits(), capacity)) {}
 
-void Context::evaluate(std::span<const Node> nodes, const Control& control) {
+void Context::retain(std::span<const Token> text) {
+    const std::vector<int> moved = slots_.retain(text);
+    const int first = size() - static_cast<int>(moved.size());
+    try {
+        cache_.gather(moved, first);
+    } catch (...) {
+        slots_.truncate(first);
+        throw;
+    }
+}
+
+void Context::evaluate(std::span<const Node> nodes, const Control& control, const Route& route) {
     const int before = size();
     const auto count = static_cast<int>(nodes.size());
     if (before + count > capacity_) {
@@ -32,7 +43,7 @@ void Context::evaluate(std::span<const Node> nodes, const Control& control) {
 
     const Batch batch = slots_.append(nodes);
     try {
-        transformer_.forward(batch, control);
+        transformer_.forward(batch, control, route);
     } catch (...) {
         slots_.truncate(before);
         throw;
@@ -40,8 +51,8 @@ void Context::evaluate(std::span<const Node> nodes, const Control& control) {
     ++passes_;
 }
 
-void Context::extend(std::span<const Token> tokens, const Control& control) {
-    evaluate(slots_.chain(tokens), control);
+void Context::extend(std::span<const Token> tokens, const Control& control, const Route& route) {
+    evaluate(slots_.chain(tokens), control, route);
 }
 
 }  // namespace spillway

@@ -15,20 +15,25 @@ public:
     [[nodiscard]] int size() const { return slots_.size(); }
     [[nodiscard]] int capacity() const { return capacity_; }
     [[nodiscard]] int batch_tokens() const { return transformer_.batch_tokens(); }
+    [[nodiscard]] int vocabulary_size() const { return vocabulary_size_; }
     /// How many there have been.
     [[nodiscard]] int passes() const { return passes_; }
 
-    [[nodiscard]] int common_prefix(std::span<const Token> tokens) const {
-        return slots_.common_prefix(tokens);
-    }
     void truncate(int size) { slots_.truncate(size); }
+    /// Keeps what it can of the start of `text`, along any branch of a tree, and drops all else.
+    /// The new size says how much that was.
+    void retain(std::span<const Token> text);
 
     /// One pass over at most `batch_tokens` nodes. If it throws, the context is as it was.
-    void evaluate(std::span<const Node> nodes, const Control& control = {});
+    void evaluate(std::span<const Node> nodes, const Control& control = {},
+                  const Route& route = {});
     /// The same for tokens that continue the text.
-    void extend(std::span<const Token> tokens, const Control& control = {});
+    void extend(std::span<const Token> tokens, const Control& control = {},
+                const Route& route = {});
     /// For a node of the last pass; see Transformer::logits.
-    std::span<const float> logits(int index) { return transformer_.logits(index); }
+    std::span<const float> logits(int index, int rows = WorkspaceLayout::logit_rows) {
+        return transformer_.logits(index, rows);
+    }
     void exercise_output() { transformer_.exercise_output(); }
 
 private:

@@ -86,8 +86,8 @@ private:
     /// Returns the index of the prompt's last token in the last pass.
     int read_prompt() {
         // The last token is always evaluated, since its logits are needed.
-        stats_.cached_tokens = std::min(context_.common_prefix(text_), stats_.prompt_tokens - 1);
-        context_.truncate(stats_.cached_tokens);
+        context_.retain(std::span(text_).first(text_.size() - 1));
+        stats_.cached_tokens = context_.size();
         const auto unread = std::span<const Token>(text_).subspan(stats_.cached_tokens);
         hooks_.prompt.advance(0, unread.size());
         size_t count = 0;

@@ -1,5 +1,7 @@
 #include "decode/kv_cache.h"
 
+#include <algorithm>
+
 namespace spillway {
 namespace {
 
@@ -16,11 +18,20 @@ uint64_t KvCache::bytes(const ModelSpec& spec, int slots, KvType type) {
 }
 
 KvCache::KvCache(Device& device, const ModelSpec& spec, int slots, KvType type)
-    : memory_(device.allocate(bytes(spec, slots, type))) {
+    : device_(device), heads_(spec.heads), memory_(device.allocate(bytes(spec, slots, type))) {
     const uint64_t elements = key_elements(spec, slots, type);
     for (size_t layer = 0; layer < spec.layers.size(); ++layer) {
         uint16_t* keys = memory_.as<uint16_t>() + 2 * layer * elements;
         layers_.push_back({keys, keys + elements, padded_width(slots), type == KvType::Q8_0});
+    }
+}
+
+void KvCache::gather(std::span<const int> from, int first) {
+    for (size_t done = 0; done < from.size(); done += SlotMoves::capacity) {
+        const size_t count = std::min<size_t>(from.size() - done, SlotMoves::capacity);
+        SlotMoves moves{.first = first + static_cast<int>(done), .count = static_cast<int>(count)};
+        std::copy_n(&from[done], count, moves.from);
+        for (const KvView& layer : layers_) device_.move_slots(layer, heads_, moves);
     }
 }
 

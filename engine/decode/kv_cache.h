@@ -17,7 +17,12 @@ public:
 
     [[nodiscard]] const std::vector<KvView>& layers() const { return layers_; }
 
+    /// Moves the slots `from`, which rise, to `first` and those that follow it.
+    void gather(std::span<const int> from, int first);
+
 private:
+    Device& device_;
+    HeadShape heads_;
     Buffer memory_;
     std::vector<KvView> layers_;
 };

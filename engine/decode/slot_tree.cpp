@@ -7,13 +7,6 @@
 
 namespace spillway {
 
-int SlotTree::common_prefix(std::span<const Token> tokens) const {
-    const int limit = std::min(trunk_, static_cast<int>(tokens.size()));
-    int length = 0;
-    while (length < limit && nodes_[length].token == tokens[length]) ++length;
-    return length;
-}
-
 std::vector<Node> SlotTree::chain(std::span<const Token> tokens) const {
     std::vector<Node> nodes;
     nodes.reserve(tokens.size());
@@ -61,6 +54,23 @@ void SlotTree::truncate(int size) {
     nodes_.resize(size);
     positions_.resize(size);
     trunk_ = std::min(trunk_, size);
+}
+
+std::vector<int> SlotTree::retain(std::span<const Token> text) {
+    const int limit = std::min(trunk_, static_cast<int>(text.size()));
+    int in_place = 0;
+    while (in_place < limit && nodes_[in_place].token == text[in_place]) ++in_place;
+
+    std::vector<int> moved;
+    const std::span<const Token> rest = text.subspan(in_place);
+    for (int slot = trunk_, last = in_place - 1; slot < size() && moved.size() < rest.size();
+         ++slot) {
+        if (nodes_[slot].parent == last && nodes_[slot].token == rest[moved.size()])
+            moved.push_back(last = slot);
+    }
+    truncate(in_place);
+    append(chain(rest.first(moved.size())));
+    return moved;
 }
 
 }  // namespace spillway

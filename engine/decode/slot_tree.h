@@ -18,8 +18,6 @@ struct Node {
 class SlotTree {
 public:
     [[nodiscard]] int size() const { return static_cast<int>(nodes_.size()); }
-    /// How many of `tokens` the trunk starts with.
-    [[nodiscard]] int common_prefix(std::span<const Token> tokens) const;
     /// Nodes that continue from the last slot.
     [[nodiscard]] std::vector<Node> chain(std::span<const Token> tokens) const;
 
@@ -27,6 +25,9 @@ public:
     /// their children. Throws Error if a tree spreads over more than max_tree_slots.
     Batch append(std::span<const Node> nodes);
     void truncate(int size);
+    /// Keeps the longest start of `text` that any path holds, as a trunk. Returns the slots of that
+    /// path which were not in place: they now belong at the end.
+    std::vector<int> retain(std::span<const Token> text);
 
 private:
     /// The slots below this are ancestors of every later one.

@@ -123,6 +123,7 @@ public:
     /// that each token sees. Query head h uses KV head h / (heads / kv_heads).
     virtual void attend(Activations qkv, HeadShape shape, Rotation rotation, BatchView batch,
                         KvView cache, Operand out) = 0;
+    virtual void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) = 0;
 
     /// Reads a multiple of 256 bytes and does nothing else: the yardstick for the operations above.
     virtual void read_memory(const Buffer& buffer) = 0;

@@ -60,6 +60,9 @@ public:
                 Operand out) override {
         compute_.run("attend", [&] { inner_->attend(qkv, shape, rotation, batch, cache, out); });
     }
+    void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) override {
+        compute_.run("move_slots", [&] { inner_->move_slots(cache, shape, moves); });
+    }
     void read_memory(const Buffer& buffer) override { inner_->read_memory(buffer); }
 
 private:

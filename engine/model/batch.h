@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "spillway/types.h"
@@ -17,6 +19,16 @@ struct Batch {
     std::vector<int32_t> positions;
     BatchSlots slots;
     std::vector<uint32_t> mask;
+};
+
+/// The layers that a pass goes through: all, by default. One that is left out stores nothing for
+/// the batch, so its slots must be dropped before any pass that runs that layer.
+struct Route {
+    std::vector<int> skipped;  ///< In rising order.
+    /// If set, gets the residual of the batch's last tokens after each layer, as
+    /// [watched_tokens][width]. It returns false to end the pass there.
+    std::function<bool(int layer, std::span<const float> residual)> watch;
+    int watched_tokens = 1;
 };
 
 }  // namespace spillway

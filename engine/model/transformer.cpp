@@ -23,22 +23,23 @@ void Transformer::run_layer(int layer, const PassBuffers& pass) {
     device_.project_add(pass.hidden, weights_.fetch(layer, Down).front(), pass.residual);
 }
 
-void Transformer::forward(const Batch& batch, const Control& control) {
+void Transformer::forward(const Batch& batch, const Control& control, const Route& route) {
     control.throw_if_stopped();
-    weights_.begin_pass(control.stop);
+    weights_.begin_pass(control.stop, route.skipped);
     gather_rows(files_, spec_.embeddings, batch.tokens, workspace_.begin_input());
     workspace_.upload_input(batch);
 
     const PassBuffers pass = workspace_.buffers(static_cast<int>(batch.tokens.size()));
-    if (!replay_layers(pass)) run_layers(pass, control);
+    const bool is_plain = route.skipped.empty() && !route.watch;
+    if (!is_plain || !replay_layers(pass)) run_layers(pass, control, route);
     weights_.end_pass();
     tokens_ = pass.batch.tokens;
     first_logits_ = end_logits_ = 0;
 }
 
-std::span<const float> Transformer::logits(int token) {
+std::span<const float> Transformer::logits(int token, int rows) {
     if (token < first_logits_ || token >= end_logits_) {
-        const int rows = std::min(tokens_ - token, WorkspaceLayout::logit_rows);
+        rows = std::min({rows, tokens_ - token, WorkspaceLayout::logit_rows});
         PassBuffers pass = workspace_.buffers(rows);
         pass.residual.data += static_cast<size_t>(token) * spec_.width;
         const WeightMatrix output = weights_.output();
@@ -57,9 +58,13 @@ void Transformer::exercise_output() {
     first_logits_ = end_logits_ = 0;
 }
 
-void Transformer::run_layers(const PassBuffers& pass, const Control& control) {
+void Transformer::run_layers(const PassBuffers& pass, const Control& control, const Route& route) {
     for (int layer = 0; layer < spec_.layer_count(); ++layer) {
+        if (std::binary_search(route.skipped.begin(), route.skipped.end(), layer)) continue;
         run_layer(layer, pass);
+        if (route.watch &&
+            !route.watch(layer, workspace_.download_residual(pass, route.watched_tokens)))
+            return;
         if (pass.batch.tokens > max_recorded_tokens) {
             // Keep close behind the device, so that progress is true and a stop is prompt.
             Fence& fence = *layer_done_[layer % layer_done_.size()];

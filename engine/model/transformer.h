@@ -24,16 +24,16 @@ public:
     [[nodiscard]] int batch_tokens() const { return workspace_.batch_tokens(); }
 
     /// Runs a batch through all layers, filling its slots of the cache. Progress is in layers.
-    void forward(const Batch& batch, const Control& control);
+    void forward(const Batch& batch, const Control& control, const Route& route);
     /// What follows a token of the last batch; good until the next call. Rows are computed when
-    /// first asked for, along with those after them, so ask in rising order.
-    std::span<const float> logits(int token);
+    /// first asked for, up to `rows` of them from there on, so ask in rising order.
+    std::span<const float> logits(int token, int rows);
     /// Multiplies by the output matrix and waits, so that the device can be timed before any pass.
     void exercise_output();
 
 private:
     void run_layer(int layer, const PassBuffers& pass);
-    void run_layers(const PassBuffers& pass, const Control& control);
+    void run_layers(const PassBuffers& pass, const Control& control, const Route& route);
     bool replay_layers(const PassBuffers& pass);
     void upload_vectors();
     /// Layer l has norms 2l and 2l + 1; the last is the output's.

@@ -105,4 +105,13 @@ std::span<const float> Workspace::download_logits(int row) {
     return to;
 }
 
+std::span<const float> Workspace::download_residual(const PassBuffers& pass, int tokens) {
+    const auto width = static_cast<size_t>(spec_.width);
+    const std::span<float> to(host_.as<float>(layout_.residual), tokens * width);
+    device_.compute().copy(to.data(), pass.residual.data + (pass.residual.tokens - tokens) * width,
+                           to.size_bytes());
+    device_.compute().finish();
+    return to;
+}
+
 }  // namespace spillway

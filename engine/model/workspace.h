@@ -61,6 +61,8 @@ public:
     void upload_input(const Batch& batch);
     /// Waits for a row of `logits`. The result is good until the next download.
     std::span<const float> download_logits(int row);
+    /// The same for the residual of a pass's last tokens.
+    std::span<const float> download_residual(const PassBuffers& pass, int tokens);
 
 private:
     Device& device_;

@@ -90,10 +90,18 @@ bool WeightStore::all_resident() const {
                        [](const Home& home) { return bool(home.resident); });
 }
 
+std::vector<int> WeightStore::streamed_layers() const {
+    std::vector<int> result;
+    for (int layer = 0; layer < std::ssize(layers_); ++layer) {
+        if (!layers_[layer].resident) result.push_back(layer);
+    }
+    return result;
+}
+
 void WeightStore::place(std::span<const Tier> tiers, const Control& control) {
     try {
         move_layers(tiers, control);
-        if (!all_resident()) start_pipeline();
+        if (!all_resident()) start_pipeline(streamed_layers());
     } catch (const Error&) {
         make_room_for_ring();
         throw;
@@ -198,22 +206,30 @@ void WeightStore::load_from_disk(std::span<const Move> moves,
     }
 }
 
-void WeightStore::start_pipeline() {
+void WeightStore::start_pipeline(std::vector<int> layers) {
     pipeline_.reset();
     std::vector<StreamedLayer> streamed;
-    for (const Home& home : layers_) {
-        if (home.resident) continue;
+    for (const int layer : layers) {
+        const Home& home = layers_[layer];
         streamed.push_back({home.block, home.pinned.data()});
         if (!home.pinned && !memory_.staging)
             memory_.staging = allocate_pinned(device_, memory_.staging_shape.bytes());
     }
     if (!memory_.ring) memory_.ring = device_.allocate(memory_.ring_offsets.back());
     pipeline_.emplace(device_, files_, traffic_, memory_, std::move(streamed));
+    pipeline_layers_ = std::move(layers);
 }
 
-void WeightStore::begin_pass(std::stop_token stop) {
+void WeightStore::begin_pass(std::stop_token stop, std::span<const int> skipped) {
     stop_ = std::move(stop);
-    if (!all_resident() && !(pipeline_ && pipeline_->ready_for_pass())) start_pipeline();
+    std::vector<int> needed = streamed_layers();
+    std::erase_if(needed, [&](int layer) {
+        return std::binary_search(skipped.begin(), skipped.end(), layer);
+    });
+    // A pass over resident layers alone leaves the ring to fill for the next one.
+    if (needed.empty()) return;
+    if (!pipeline_ || needed != pipeline_layers_ || !pipeline_->ready_for_pass())
+        start_pipeline(std::move(needed));
 }
 
 std::span<const WeightMatrix> WeightStore::fetch(int layer, int group) {

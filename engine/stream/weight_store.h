@@ -23,11 +23,14 @@ public:
     void place(std::span<const Tier> tiers, const Control& control);
     [[nodiscard]] std::vector<Tier> tiers() const;
     [[nodiscard]] bool all_resident() const;
+    /// Those that are not resident, in rising order.
+    [[nodiscard]] std::vector<int> streamed_layers() const;
     /// Changes whenever addresses given by `fetch` may have.
     [[nodiscard]] int placement_version() const { return placement_version_; }
 
-    /// A pass fetches every group of every layer, in order. It may be abandoned at any point.
-    void begin_pass(std::stop_token stop);
+    /// A pass fetches every group of every layer that it does not skip, in order. It may be
+    /// abandoned at any point. Skipped layers are not transferred.
+    void begin_pass(std::stop_token stop, std::span<const int> skipped = {});
     /// Good for operations enqueued before the next fetch, or the end of the pass.
     std::span<const WeightMatrix> fetch(int layer, int group);
     void end_pass();
@@ -54,7 +57,7 @@ private:
     void move_in_memory(const Move& move);
     void load_from_disk(std::span<const Move> moves, const std::function<void(uint64_t)>& advance,
                         const std::stop_token& stop);
-    void start_pipeline();
+    void start_pipeline(std::vector<int> layers);
 
     Device& device_;
     const ModelFiles& files_;
@@ -66,6 +69,7 @@ private:
 
     PipelineMemory memory_;
     std::optional<Pipeline> pipeline_;
+    std::vector<int> pipeline_layers_;
     std::stop_token stop_;
     std::vector<WeightMatrix> fetched_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 namespace spillway::cpu {
@@ -77,6 +78,19 @@ void store_keys_and_values(const float* qkv, HeadShape shape, KvView cache, int 
                           kv_row_words(shape.size, cache.quantized);
         store_row({key, size}, cache.quantized, cache.keys + at);
         store_row({value, size}, cache.quantized, cache.values + at);
+    }
+}
+
+void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) {
+    const size_t row_words = kv_row_words(shape.size, cache.quantized);
+    for (uint16_t* heads : {cache.keys, cache.values}) {
+        for (int head = 0; head < shape.kv_heads; ++head) {
+            uint16_t* rows = heads + head * row_words * cache.slots;
+            for (int i = 0; i < moves.count; ++i) {
+                std::memmove(rows + (moves.first + i) * row_words, rows + moves.from[i] * row_words,
+                             row_words * sizeof(uint16_t));
+            }
+        }
     }
 }
 

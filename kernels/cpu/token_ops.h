@@ -1,4 +1,4 @@
-// Steps that cost too little to need a version for each instruction set. Each handles one token.
+// Steps that cost too little to need a version for each instruction set.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,8 @@ void rotate(float* qkv, HeadShape shape, Rotation rotation, int position);
 
 /// Puts the keys and values of one row of projections into a slot.
 void store_keys_and_values(const float* qkv, HeadShape shape, KvView cache, int slot);
+
+void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves);
 
 /// The slots that a token sees, in rising order, at the start of `room`. That has space for all
 /// up to the token's own.

@@ -4,6 +4,7 @@ add_library(spillway_kernels_cuda STATIC
     gemm_64.cu
     gemm_128.cu
     gemv.cu
+    move_slots.cu
     normalize.cu
     product.cu
     read_memory.cu

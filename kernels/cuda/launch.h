@@ -39,6 +39,8 @@ cudaError_t rotate_and_store(const LaunchContext& context, Activations qkv, Head
 /// Follows rotate_and_store.
 cudaError_t attend(const LaunchContext& context, Activations qkv, HeadShape shape, BatchView batch,
                    KvView cache, Operand out);
+cudaError_t move_slots(const LaunchContext& context, KvView cache, HeadShape shape,
+                       const SlotMoves& moves);
 
 /// Reads `bytes`, a multiple of 16, as fast as the card can: the yardstick for the kernels above.
 cudaError_t read_memory(const LaunchContext& context, const void* data, size_t bytes);

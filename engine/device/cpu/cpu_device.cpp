@@ -124,6 +124,10 @@ public:
         });
     }
 
+    void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) override {
+        cpu::move_slots(cache, shape, moves);
+    }
+
     void read_memory(const Buffer& buffer) override {
         constexpr size_t task_bytes = size_t{1} << 20;
         constexpr size_t line_bytes = 64;  // Touching one byte fetches them all.

@@ -169,6 +169,10 @@ public:
         check(cuda::attend(context_, qkv, shape, batch, cache, out), "computing attention");
     }
 
+    void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) override {
+        check(cuda::move_slots(context_, cache, shape, moves), "compacting the KV cache");
+    }
+
     void read_memory(const Buffer& buffer) override {
         check(cuda::read_memory(context_, buffer.data(), buffer.bytes()), "reading its memory");
     }

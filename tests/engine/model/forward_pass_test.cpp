@@ -152,6 +152,34 @@ private Q_SLOTS:
         SPILLWAY_VERIFY_BELOW(relative_error(logits, expected), tolerance(device, small_.type));
     }
 
+    void a_path_kept_from_a_tree_continues_as_a_text_data() { testing::add_device_rows(); }
+    void a_path_kept_from_a_tree_continues_as_a_text() {
+        SPILLWAY_FETCH_DEVICE();
+        random_model(small_).write(path_);
+        const std::vector<Token> text = some_tokens(91);
+        const Floats rows = plain_llama_logits(path_, text);
+        const Floats expected(rows.end() - small_.vocabulary, rows.end());
+        // After a trunk of ten, each token of the text comes behind a wrong sibling.
+        std::vector<Node> nodes;
+        for (int i = 0; i < 90; ++i) {
+            const int parent = static_cast<int>(nodes.size()) - 1;
+            if (i >= 10) nodes.push_back({(text[i] + 1) % 512, parent});
+            nodes.push_back({text[i], parent});
+        }
+        for (const KvType kv_type : {KvType::F16, KvType::Q8_0}) {
+            Session session({.model = path_, .device = device, .kv_type = kv_type});
+            session.load();
+            session.context().evaluate(nodes);
+            session.context().retain(text);
+            QCOMPARE(session.context().size(), 90);
+            session.context().extend(std::span(text).last(1));
+            Floats logits;
+            append_logits(session.context(), 1, logits);
+            SPILLWAY_VERIFY_BELOW(relative_error(logits, expected),
+                                  kv_type == KvType::F16 ? tolerance(device, small_.type) : 3e-2);
+        }
+    }
+
     void a_model_that_contradicts_itself_is_refused_with_the_cause() {
         using gguf::Writer;
         SPILLWAY_VERIFY_MENTIONS(
