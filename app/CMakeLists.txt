@@ -1,3 +1,4 @@
+add_subdirectory(server)
 add_subdirectory(cli)
 if(SPILLWAY_DESKTOP)
     add_subdirectory(store)

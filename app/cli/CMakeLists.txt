@@ -10,4 +10,4 @@ target_compile_definitions(spillway-cli PRIVATE SPILLWAY_VERSION="${PROJECT_VERS
 # Nothing here is hot, and the parser of arguments takes twice as long to compile at -O2.
 target_compile_options(spillway-cli PRIVATE -O1)
 target_link_libraries(spillway-cli
-    PRIVATE spillway_engine CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
+    PRIVATE spillway_server CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)

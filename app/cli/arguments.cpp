@@ -170,6 +170,14 @@ void add_reply_commands(CLI::App& program, Arguments& arguments) {
     run.json();
 
     Command(program, arguments, "chat", chat_command, "Chat in the terminal").reply_options();
+
+    server::ServerOptions& server = arguments.server;
+    Command serve(program, arguments, "serve", serve_command, "Serve an OpenAI-compatible API");
+    serve.reply_options();
+    serve.option("--host", "ADDRESS", text(server.host), "Where to listen; loopback by default");
+    serve.option("--port", "N", number(server.port, 0, 65535), "The port; 0 takes a free one");
+    serve.option("--api-key", "KEY", text(server.api_key), "The key that clients must send")
+        ->envname("SPILLWAY_API_KEY");
 }
 
 void add_model_commands(CLI::App& program, Arguments& arguments) {

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "server/server.h"
 #include "spillway/tools.h"
 
 namespace spillway::cli {
@@ -21,6 +22,7 @@ struct Arguments {
     std::optional<std::string> system;
     std::string prompt;
     bool raw = false;
+    server::ServerOptions server;
 
     bool no_bos = false;
     std::vector<Token> tokens;

@@ -7,6 +7,7 @@ namespace spillway::cli {
 
 void run_command(const Arguments& arguments);
 void chat_command(const Arguments& arguments);
+void serve_command(const Arguments& arguments);
 
 void info_command(const Arguments& arguments);
 void tokenize_command(const Arguments& arguments);

@@ -53,7 +53,8 @@ void run_command(const Arguments& arguments) {
         request.messages.push_back({"user", arguments.prompt});
     }
 
-    Session session(options_with_template(arguments));
+    Session session;
+    session.load(options_with_template(arguments));
     if (arguments.json) {
         const Reply reply = session.reply(request, [](std::string_view /*text*/) {});
         print(reply_json(reply.text, reply.stats, session.plan()));
@@ -63,7 +64,8 @@ void run_command(const Arguments& arguments) {
 }
 
 void chat_command(const Arguments& arguments) {
-    Session session(options_with_template(arguments));
+    Session session;
+    session.load(options_with_template(arguments));
     Request request = opening_request(arguments);
     const bool interactive = is_terminal(stdin);
     if (interactive) tell("Enter sends, Ctrl-C stops a reply, and Ctrl-D leaves.");
@@ -84,6 +86,19 @@ void chat_command(const Arguments& arguments) {
         }
     }
     if (interactive) std::cerr << '\n';
+}
+
+void serve_command(const Arguments& arguments) {
+    Session session;
+    server::ServerOptions options = arguments.server;
+    options.defaults = opening_request(arguments);
+    // First, so that a port in use is reported before a long load.
+    const server::Server server(session.shared(), options);
+    session.load(options_with_template(arguments));
+    Session::await_interrupt([&] {
+        print(server.url() + '\n');
+        if (is_terminal(stderr)) tell("Serving at that address until Ctrl-C.");
+    });
 }
 
 }  // namespace spillway::cli

@@ -4,11 +4,15 @@
 
 #include <atomic>
 #include <csignal>
+#include <thread>
 
 #include "terminal.h"
 
 namespace spillway::cli {
 namespace {
+
+/// A signal handler may not notify a condition variable, so a wait looks up now and then.
+constexpr std::chrono::milliseconds interrupt_latency{50};
 
 /// While one exists, the first Ctrl-C is only noted. A second ends the program.
 class InterruptGuard {
@@ -33,11 +37,12 @@ private:
 
 }  // namespace
 
-Session::Session(const LoadOptions& options)
-    : engine_([this](const Event& event) { post(event); }) {
+Session::Session() : shared_([this](const Event& event) { post(event); }) {}
+
+void Session::load(const LoadOptions& options) {
     const InterruptGuard guard;
     StatusLine status;
-    const JobId job = engine_.load(options);
+    const JobId job = shared_.engine().load(options);
     while (true) {
         const Event event = next_event(job);
         if (const auto* progress = std::get_if<event::LoadProgress>(&event)) {
@@ -60,7 +65,7 @@ Reply Session::reply(const Request& request, const std::function<void(std::strin
     const InterruptGuard guard;
     StatusLine status;
     Reply reply;
-    const JobId job = engine_.generate(request);
+    const JobId job = shared_.engine().generate(request);
     while (true) {
         const Event event = next_event(job);
         if (const auto* progress = std::get_if<event::PromptProgress>(&event)) {
@@ -77,6 +82,12 @@ Reply Session::reply(const Request& request, const std::function<void(std::strin
     }
 }
 
+void Session::await_interrupt(const std::function<void()>& on_ready) {
+    const InterruptGuard guard;
+    on_ready();
+    while (!InterruptGuard::take_interrupt()) std::this_thread::sleep_for(interrupt_latency);
+}
+
 void Session::post(const Event& event) {
     if (std::holds_alternative<Telemetry>(event)) return;
     const std::lock_guard lock(mutex_);
@@ -85,10 +96,8 @@ void Session::post(const Event& event) {
 }
 
 Event Session::next_event(JobId job) {
-    // A signal handler may not notify a condition variable, so this looks up now and then.
-    constexpr std::chrono::milliseconds interrupt_latency{50};
     while (true) {
-        if (InterruptGuard::take_interrupt()) engine_.cancel(job);
+        if (InterruptGuard::take_interrupt()) shared_.engine().cancel(job);
         std::unique_lock lock(mutex_);
         if (!posted_.wait_for(lock, interrupt_latency, [this] { return !events_.empty(); }))
             continue;

@@ -4,7 +4,7 @@
 #include <deque>
 #include <mutex>
 
-#include "spillway/engine.h"
+#include "server/shared_engine.h"
 
 namespace spillway::cli {
 
@@ -17,10 +17,14 @@ struct Reply {
 /// work, and throw Error if it fails.
 class Session {
 public:
-    explicit Session(const LoadOptions& options);
+    Session();
 
+    [[nodiscard]] server::SharedEngine& shared() { return shared_; }
+    void load(const LoadOptions& options);
     [[nodiscard]] const Plan& plan() const { return plan_; }
     Reply reply(const Request& request, const std::function<void(std::string_view)>& on_text);
+    /// Calls `on_ready` once Ctrl-C no longer ends the program, and returns when it is pressed.
+    static void await_interrupt(const std::function<void()>& on_ready);
 
 private:
     void post(const Event& event);
@@ -30,7 +34,7 @@ private:
     std::condition_variable posted_;
     std::deque<Event> events_;
     Plan plan_;
-    Engine engine_;  ///< Last, so that its threads end before the queue does.
+    server::SharedEngine shared_;  ///< Last, so that its threads end before the queue does.
 };
 
 }  // namespace spillway::cli

@@ -6,6 +6,7 @@
 #include <QProcess>
 #include <QTemporaryDir>
 #include <QTest>
+#include <QUrl>
 
 #include <csignal>
 
@@ -85,7 +86,7 @@ private Q_SLOTS:
         const Outcome help = cli("--help");
         QCOMPARE(help.status, 0);
         for (const char* command : {"run", "chat", "info", "tokenize", "template", "logits",
-                                    "perplexity", "bench", "probe"}) {
+                                    "perplexity", "bench", "probe", "serve"}) {
             QVERIFY2(help.out.contains(QByteArray("\n  ") + command), command);
         }
     }
@@ -109,6 +110,8 @@ private Q_SLOTS:
         add("logits -m model.gguf --tokens 1,,2 -o out", 2, "--tokens");
         add("logits -m model.gguf --tokens 1 -o ./model.gguf", 2, "overwrite");
         add("template --messages chat.json", 2, "--template-file");
+        add("serve -m model.gguf --port 70000", 2, "--port");
+        add("serve -m model.gguf --host 0.0.0.0", 1, "needs a key");
         add("run -m absent.gguf -p Hi", 1, "absent.gguf");
         add("info -m page.gguf", 1, "web page");
         add("tokenize -m model.gguf -f absent.txt", 1, "absent.txt");
@@ -239,6 +242,19 @@ private Q_SLOTS:
         const QByteArray resident = contents(folder_.filePath("resident"));
         QCOMPARE(resident.size(), 3 * vocabulary * 4);
         QCOMPARE(contents(folder_.filePath("streamed")), resident);
+    }
+
+    void serve_prints_its_address_and_leaves_on_ctrl_c() {
+        QProcess process;
+        start(process, "serve -m model.gguf --device cpu --port 0");
+        QVERIFY(process.waitForReadyRead(patience_ms));
+        const QUrl url(QString(process.readLine()).trimmed());
+        QCOMPARE(url.host(), "127.0.0.1");
+        const Outcome second = cli(QString("serve -m model.gguf --port %1").arg(url.port()));
+        QCOMPARE(second.status, 1);
+        QVERIFY2(second.err.contains("already in use"), second.err);
+        kill(static_cast<pid_t>(process.processId()), SIGINT);
+        QCOMPARE(finish(process).status, 0);
     }
 
     void a_failure_leaves_the_old_output_file() {

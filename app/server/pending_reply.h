@@ -1,0 +1,32 @@
+#pragma once
+
+#include "server/reasoning.h"
+#include "server/shared_engine.h"
+
+namespace spillway::server {
+
+/// A reply to the API, behind calls that wait. They throw ApiError if it fails.
+class PendingReply {
+public:
+    /// Joins the line. `check_wanted` is called many times a second during a wait, and throws to
+    /// end it.
+    PendingReply(SharedEngine& engine, const Request& request, size_t max_requests,
+                 std::function<void()> check_wanted);
+
+    /// Returns once the engine has accepted the prompt, with the name of the model that did.
+    std::string await_start();
+    /// Calls `on_text` with each part, which may be empty.
+    ReplyStats read(const std::function<void(const ReplyText&)>& on_text);
+
+private:
+    Event next_event();
+
+    SharedEngine& engine_;
+    std::function<void()> check_wanted_;
+    bool starts_message_;
+    ReasoningSplitter splitter_{ReasoningSplitter::Start::Content};
+    std::optional<Event> first_event_;
+    SharedEngine::Turn turn_;
+};
+
+}  // namespace spillway::server

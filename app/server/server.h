@@ -1,0 +1,37 @@
+#pragma once
+
+#include "server/shared_engine.h"
+
+namespace spillway::server {
+
+constexpr int default_port = 8642;
+
+struct ServerOptions {
+    std::string host = "127.0.0.1";  ///< Any but a loopback address needs a key.
+    int port = default_port;         ///< 0: any that is free.
+    std::string api_key;             ///< Empty: none is asked for.
+    Request defaults;                ///< What a request leaves out; a message is a system prompt.
+    size_t max_requests = 16;        ///< Running and waiting together.
+    size_t max_body_bytes = size_t{8} << 20;
+};
+
+/// OpenAI's HTTP API for whichever model the engine holds, on threads of its own.
+class Server {
+public:
+    /// Listens from now on. Throws Error if it cannot, or may not. `engine` must outlive it.
+    Server(SharedEngine& engine, ServerOptions options);
+    /// Ends the replies under way with an error. A stalled client can hold this up for seconds.
+    ~Server();
+    Server(const Server&) = delete;
+    Server& operator=(const Server&) = delete;
+
+    [[nodiscard]] int port() const;
+    /// What a client takes as its base, such as "http://127.0.0.1:8642/v1".
+    [[nodiscard]] std::string url() const;
+
+private:
+    class Listener;
+    std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace spillway::server

@@ -1,0 +1,3 @@
+spillway_test(server LIBRARIES spillway_server spillway_test_support PkgConfig::HTTPLIB)
+target_compile_options(server_test PRIVATE -O0)
+target_compile_definitions(server_test PRIVATE QT_NO_KEYWORDS)
