@@ -21,7 +21,7 @@ struct GemmShape {
 
     using Sums = float[Tiles][octets][4];
 
-    /// Shared memory holds two stages of activations, then two of weights.
+    /// Shared memory holds two stages of activations, then two of weights, then any codebook.
     template <class Format>
     struct Staging {
         using Layout = Span<Format>;
@@ -30,7 +30,7 @@ struct GemmShape {
         static constexpr int activation_bytes = Tokens * columns * 2;
         static constexpr int weight_bytes = panel_tiles * Layout::tile_bytes;
         static constexpr int total_bytes =
-            2 * (activation_bytes + weight_bytes) + staging_slack_bytes;
+            2 * (activation_bytes + weight_bytes) + codebook_bytes<Format> + staging_slack_bytes;
     };
 };
 
@@ -109,16 +109,22 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
             tiles[i].template fetch<Shape::through_l1>(staged_tile(span, i), span);
     };
 
+    auto* codebook = reinterpret_cast<uint32_t*>(
+        shared + 2 * (Staging::activation_bytes + Staging::weight_bytes));
+    // Unrolled, the formats with codebooks would double the time that this takes to compile.
+    constexpr int unrolled = quant::HasCodebook<Format> ? 1 : Layout::columns / step_columns;
+
     const int spans = ceil_div(in.width, Layout::columns);
     const int first_span = spans * blockIdx.z / gridDim.z;
     const int end_span = spans * (blockIdx.z + 1) / gridDim.z;
     if (first_span == end_span) return;
+    fetch_codebook<Format>(codebook);
     fetch_span(first_span);
     fetch_stage(first_span * stages_per_span);
     commit_copies();
 
     for (int span = first_span; span < end_span; ++span) {
-#pragma unroll
+#pragma unroll unrolled
         for (int part = 0; part < stages_per_span; ++part) {
             const int stage = span * stages_per_span + part;
             // The next span's weights, asked for one stage ago, may stay in flight for one more.
@@ -134,7 +140,7 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
                 if (span + 1 < end_span) fetch_span(span + 1);
                 commit_copies();
             }
-#pragma unroll
+#pragma unroll unrolled
             for (int step = 0; step < steps_per_stage; ++step) {
                 const int first_slice =
                     steps_per_stage * lane_in_quad();  // Of this lane, in the stage.
@@ -142,7 +148,7 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
                 Halves weights[Shape::warp_tiles][2];
 #pragma unroll
                 for (int i = 0; i < Shape::warp_tiles; ++i) {
-                    tiles[i].decode(staged_tile(span, i), span, slice, weights[i]);
+                    tiles[i].decode(staged_tile(span, i), span, slice, codebook, weights[i]);
                 }
                 multiply_step<Shape, Staging::columns>(sums, weights, activations(stage),
                                                        first_slice + step);

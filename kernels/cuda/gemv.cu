@@ -20,7 +20,7 @@ constexpr int prefetch_step_bytes = 64;
 constexpr int max_partials = 2752;
 
 struct Shared {
-    /// [stage][warp] segments of weights. At first, its end holds the input.
+    /// Any codebook, then [stage][warp] segments of weights. At first, its end holds the input.
     uint4 rings[max_warps * warp_lanes * sizeof(InputRun) / sizeof(uint4)];
     float partials[max_partials];  ///< [row][segment]
     float warp_squares[max_warps];
@@ -76,8 +76,10 @@ class SegmentStream {
 public:
     using Layout = Stretch<Format, segment_columns>;
     static constexpr int stage_bytes = 16 * Layout::chunks;
-    static constexpr int stages =
-        std::min<int>(max_stages, sizeof(Shared::rings) / (max_warps * stage_bytes));
+    static constexpr int ring_bytes = sizeof(Shared::rings) - codebook_bytes<Format>;
+    /// Formats with a codebook are so compact that they need more stages to keep memory busy.
+    static constexpr int stages = std::min(quant::HasCodebook<Format> ? 2 * max_stages : max_stages,
+                                           ring_bytes / (max_warps * stage_bytes));
 
     __device__ SegmentStream(const Gemv& job, const Share& share, Shared& shared)
         : share_(share),
@@ -94,6 +96,7 @@ public:
     /// Sets weights moving while the input is prepared: into the stages that it leaves free, and
     /// otherwise as far as the L2 cache.
     __device__ __forceinline__ void start() const {
+        if (free_bytes() >= 0) fetch_codebook<Format>(codebook());
         const int early = early_stages();
 #pragma unroll 1
         for (int stage = 0, row = first_row_; stage < stages; ++stage, row += row_step_) {
@@ -109,10 +112,15 @@ public:
 
     /// Takes rows two at a time: each of the two keeps to one matrix, and they share the shuffles.
     __device__ __forceinline__ void sum_rows(const InputRun& input) const {
+        if (free_bytes() < 0) fetch_codebook<Format>(codebook());
 #pragma unroll 1
         for (int stage = early_stages(); stage < stages; ++stage) {
             const int row = first_row_ + stage * row_step_;
             fetch(ring(stage), source(row), row < share_.rows);
+        }
+        if constexpr (quant::HasCodebook<Format>) {
+            wait_for_copies<stages - 1>();  // The codebook comes with the first stage.
+            __syncthreads();
         }
         const int ahead = stages * row_step_;
         const int stride = (2 * row_step_ >> share_.gated) * share_.row_bytes;
@@ -156,13 +164,20 @@ private:
         return share_.row(row) + segment_ * Layout::bytes;
     }
 
+    /// Of the ring, while the input is there. Negative if that covers a part of the codebook too.
+    __device__ int free_bytes() const {
+        return ring_bytes - segments_ * warp_lanes * static_cast<int>(sizeof(InputRun));
+    }
     __device__ int early_stages() const {
-        const int free_bytes = sizeof(Shared::rings) - segments_ * warp_lanes * sizeof(InputRun);
-        return free_bytes / (warps_ * stage_bytes);
+        return max(0, free_bytes()) / (warps_ * stage_bytes);
+    }
+
+    __device__ uint32_t* codebook() const {
+        return reinterpret_cast<uint32_t*>(shared_.rings);
     }
 
     __device__ uint8_t* ring(int stage) const {
-        return reinterpret_cast<uint8_t*>(shared_.rings) +
+        return reinterpret_cast<uint8_t*>(shared_.rings) + codebook_bytes<Format> +
                (stage * warps_ + warp_index()) * stage_bytes;
     }
 
@@ -186,7 +201,8 @@ private:
         float valid_sum = 0;
 #pragma unroll
         for (int i = 0; i < run_slices; ++i) {
-            const quant::Slice slice = unpack_slice<Format>(segment, {lane() * run_slices, i});
+            const quant::Slice slice =
+                unpack_slice<Format>(segment, {lane() * run_slices, i}, codebook());
             int product = -Format::zero * input.slice_sums[i];
 #pragma unroll
             for (int word = 0; word < 4; ++word) {

@@ -19,7 +19,8 @@ struct Stretch {
     static constexpr int bytes = Columns / Format::block_weights * Format::block_bytes;
     /// Copies move aligned chunks of 16 bytes, so an unaligned stretch keeps its skew when staged.
     static constexpr bool aligned = Format::block_bytes % 16 == 0;
-    static constexpr int chunks = aligned ? bytes / 16 : ceil_div(bytes + 14, 16);
+    static constexpr int chunks =
+        aligned ? bytes / 16 : ceil_div(bytes + 14 + Format::block_bytes % 2, 16);
 
     __device__ static int skew(const uint8_t* row, int start_byte) {
         if constexpr (aligned) return 0;
@@ -32,13 +33,32 @@ struct Stretch {
 template <unsigned Power>
 inline constexpr int log2_of = std::countr_zero(Power);
 
+template <class Format>
+static __device__ const auto device_codebook = quant::codebook_of<Format>;
+
+template <class Format>
+inline constexpr int codebook_bytes = 0;
+template <quant::HasCodebook Format>
+inline constexpr int codebook_bytes<Format> = sizeof(decltype(Format::codebook()));
+
+/// The whole block starts to copy a format's codebook, if it has one, to shared memory.
+template <class Format>
+__device__ __forceinline__ void fetch_codebook([[maybe_unused]] uint32_t* entries) {
+    if constexpr (quant::HasCodebook<Format>) {
+#pragma unroll 1
+        for (int at = 4 * threadIdx.x; at < codebook_bytes<Format> / 4; at += 4 * blockDim.x)
+            copy_async(entries + at, device_codebook<Format>.entries + at);
+    }
+}
+
 /// `slice` counts from the start of a staged stretch.
 template <class Format>
 __device__ __forceinline__ quant::Slice unpack_slice(const uint8_t* stretch,
-                                                     quant::SliceIndex slice) {
+                                                     quant::SliceIndex slice,
+                                                     const uint32_t* codebook) {
     constexpr int per_block = Format::block_weights / quant::slice_weights;
-    return Format::unpack(stretch + (slice >> log2_of<per_block>)*Format::block_bytes,
-                          slice & (per_block - 1));
+    return quant::unpack<Format>(stretch + (slice >> log2_of<per_block>)*Format::block_bytes,
+                                 slice & (per_block - 1), codebook);
 }
 
 /// Sixteen F16 numbers.
@@ -48,10 +68,12 @@ struct Halves {
 
 /// The same as F16 numbers, for any format.
 template <class Format>
-__device__ __forceinline__ Halves decode_slice(const uint8_t* first, quant::SliceIndex slice) {
+__device__ __forceinline__ Halves
+decode_slice(const uint8_t* first, quant::SliceIndex slice,
+             [[maybe_unused]] const uint32_t* codebook = nullptr) {
     Halves result;
     if constexpr (quant::is_quantized<Format>) {
-        const quant::Slice unpacked = unpack_slice<Format>(first, slice);
+        const quant::Slice unpacked = unpack_slice<Format>(first, slice, codebook);
         // 0x64 above a byte b is the F16 number 1024 + b.
         const __half2 bias = __float2half2_rn(1024.0F + Format::zero);
         const __half2 factors = __floats2half2_rn(unpacked.scale, -unpacked.min);

@@ -82,11 +82,11 @@ public:
     }
 
     __device__ __forceinline__ void decode(uint8_t* stage, int span, quant::SliceIndex slice,
-                                           Halves (&weights)[2]) const {
+                                           const uint32_t* codebook, Halves (&weights)[2]) const {
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
             const int skew = Layout::skew(rows_[half], span * Layout::bytes);
-            weights[half] = decode_slice<Format>(staged_row(stage, half) + skew, slice);
+            weights[half] = decode_slice<Format>(staged_row(stage, half) + skew, slice, codebook);
         }
     }
 

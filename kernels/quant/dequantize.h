@@ -12,7 +12,7 @@ inline void dequantize(WeightType type, const uint8_t* blocks, std::span<float> 
         for (size_t at = 0; at < weights.size(); blocks += Format::block_bytes) {
             if constexpr (is_quantized<Format>) {
                 for (int index = 0; index < Format::block_weights / slice_weights; ++index) {
-                    const Slice slice = Format::unpack(blocks, index);
+                    const Slice slice = unpack<Format>(blocks, index, host_codebook<Format>());
                     for (int i = 0; i < slice_weights; ++i) {
                         const int quant = (slice.quants.word[i / 4] >> (8 * (i % 4))) & 0xff;
                         weights[at++] =

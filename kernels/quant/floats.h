@@ -1,8 +1,6 @@
 // Unquantised formats. A block is one weight, so a row may have any length.
 #pragma once
 
-#include <bit>
-
 #include "quant/slice.h"
 
 namespace spillway::quant {
@@ -41,12 +39,7 @@ struct BF16 {
     static constexpr int block_bytes = 2;
 
     SPILLWAY_PORTABLE static float value(const uint8_t* block) {
-        const uint32_t bits = uint32_t{load_u16(block)} << 16;
-#ifdef __CUDA_ARCH__
-        return __uint_as_float(bits);
-#else
-        return std::bit_cast<float>(bits);
-#endif
+        return float_from_bits(uint32_t{load_u16(block)} << 16);
     }
 };
 

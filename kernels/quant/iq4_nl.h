@@ -1,6 +1,6 @@
 #pragma once
 
-#include "quant/iq4_levels.h"
+#include "quant/levels.h"
 
 namespace spillway::quant {
 
@@ -14,7 +14,7 @@ struct IQ4_NL {
 
     SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, SliceIndex index) {
         const Words indices = bit_field<4>(load_words<2>(block + 2), 4 * index);
-        return {look_up_iq4_levels(indices), load_half(block), 0};
+        return {look_up_levels(iq4_levels(), indices), load_half(block), 0};
     }
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "quant/iq4_levels.h"
+#include "quant/levels.h"
 
 namespace spillway::quant {
 
@@ -18,7 +18,7 @@ struct IQ4_XS {
         const Words indices = bit_field<4>(load_words<4>(block + 8 + 16 * group), 4 * (index & 1));
         const int scale_low = (block[4 + (group >> 1)] >> (4 * (group & 1))) & 15;
         const int scale_high = (load_u16(block + 2) >> (2 * group)) & 3;
-        return {look_up_iq4_levels(indices),
+        return {look_up_levels(iq4_levels(), indices),
                 load_half(block) * static_cast<float>(16 * scale_high + scale_low - 32), 0};
     }
 };

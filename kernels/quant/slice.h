@@ -2,7 +2,7 @@
 //
 // A format is a struct with `type`, `name`, `block_weights`, `block_bytes` and one function,
 // `unpack(block, index)`, which yields the block's index-th run of 16 weights. Integer formats
-// also state their `zero` point.
+// also state their `zero` point. codebook.h adds to these terms.
 #pragma once
 
 #include <cstdint>
@@ -71,7 +71,13 @@ SPILLWAY_PORTABLE float half_to_float(uint16_t bits) {
 #endif
 }
 
-/// `bytes` is even, as is the address of every block.
+SPILLWAY_PORTABLE float float_from_bits(uint32_t bits) {
+    float value = 0;
+    std::memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/// `bytes` is even, as is the address of every block whose size is.
 SPILLWAY_PORTABLE uint16_t load_u16(const uint8_t* bytes) {
 #ifdef __CUDA_ARCH__
     return *reinterpret_cast<const uint16_t*>(bytes);
@@ -82,11 +88,20 @@ SPILLWAY_PORTABLE uint16_t load_u16(const uint8_t* bytes) {
 #endif
 }
 
+/// From an address that is a multiple of `Alignment` (2 or 4).
+template <int Alignment>
+SPILLWAY_PORTABLE uint32_t load_u32(const uint8_t* bytes) {
+#ifdef __CUDA_ARCH__
+    if constexpr (Alignment == 4) return *reinterpret_cast<const uint32_t*>(bytes);
+#endif
+    return load_u16(bytes) | uint32_t{load_u16(bytes + 2)} << 16;
+}
+
 SPILLWAY_PORTABLE float load_half(const uint8_t* bytes) {
     return half_to_float(load_u16(bytes));
 }
 
-/// Sixteen bytes from an address that is a multiple of `Alignment` (2, 4 or 16). On the GPU,
+/// Sixteen bytes from an address that is a multiple of `Alignment` (1, 2, 4 or 16). On the GPU,
 /// where blocks lie in padded shared memory, this may touch the four bytes that follow.
 template <int Alignment>
 SPILLWAY_PORTABLE Words load_words(const uint8_t* bytes) {
@@ -98,7 +113,7 @@ SPILLWAY_PORTABLE Words load_words(const uint8_t* bytes) {
         const auto* words = reinterpret_cast<const uint32_t*>(bytes);
         return {{words[0], words[1], words[2], words[3]}};
     } else {
-        const auto skew = static_cast<uint32_t>(__cvta_generic_to_shared(bytes)) & 2U;
+        const auto skew = static_cast<uint32_t>(__cvta_generic_to_shared(bytes)) & (4U - Alignment);
         const auto* words = reinterpret_cast<const uint32_t*>(bytes - skew);
         Words result;
         for (int i = 0; i < 4; ++i) {

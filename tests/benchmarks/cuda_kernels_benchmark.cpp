@@ -2,6 +2,7 @@
 // so that neither launches nor the cache count.
 //
 //     cuda_kernels_benchmark 8b|70b DEPTH TOKENS...
+//     cuda_kernels_benchmark 8b|70b formats TOKENS...   the down projection in every format
 #include <fmt/core.h>
 
 #include <numeric>
@@ -58,6 +59,21 @@ public:
         held_.clear();
     }
 
+    void run_formats(int tokens) {
+        const Buffer halves = random_halves(static_cast<size_t>(tokens) * ffn_);
+        const Buffer out = device_->allocate(sizeof(float) * tokens * width_);
+        fmt::print("{:4} tokens:", tokens);
+        quant::Formats::for_each([&]<class Format>(Format) {
+            const auto down = weights(Format::type, width_, ffn_);
+            report(Format::name, tokens, {down[0]}, [&](int i) {
+                device_->project_add({halves.data(), tokens, ffn_}, down[i],
+                                     {out.as<float>(), tokens, width_});
+            });
+            held_.clear();
+        });
+        fmt::print("\n");
+    }
+
 private:
     Buffer upload(const void* data, size_t bytes) {
         Buffer buffer = device_->allocate(bytes);
@@ -81,7 +97,7 @@ private:
 
     /// Copies of one matrix, made of one run of random rows.
     std::vector<WeightMatrix> weights(quant::WeightType type, int rows, int columns) {
-        constexpr int run_rows = 256;
+        const int run_rows = quant::is_quantized_type(type) ? 256 : 64;
         const testing::RandomWeights source(type, run_rows, columns, random_);
         WeightMatrix matrix = source.view();
         const Buffer run = upload(matrix.data, run_rows * matrix.row_bytes);
@@ -154,12 +170,17 @@ private:
 int main(int argc, char** argv) try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     if (arguments.size() < 3) {
-        fmt::print(stderr, "Usage: cuda_kernels_benchmark 8b|70b DEPTH TOKENS...\n");
+        fmt::print(stderr, "Usage: cuda_kernels_benchmark 8b|70b DEPTH|formats TOKENS...\n");
         return 2;
     }
     const bool large = arguments[0] == "70b";
-    LayerBenchmark benchmark(large ? 8192 : 4096, large ? 28672 : 14336, std::stoi(arguments[1]));
-    for (size_t i = 2; i < arguments.size(); ++i) benchmark.run(std::stoi(arguments[i]));
+    const bool formats = arguments[1] == "formats";
+    LayerBenchmark benchmark(large ? 8192 : 4096, large ? 28672 : 14336,
+                             formats ? 0 : std::stoi(arguments[1]));
+    for (size_t i = 2; i < arguments.size(); ++i) {
+        const int tokens = std::stoi(arguments[i]);
+        formats ? benchmark.run_formats(tokens) : benchmark.run(tokens);
+    }
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

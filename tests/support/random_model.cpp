@@ -75,6 +75,11 @@ void randomize_block(std::mt19937& random, quant::WeightType type, std::span<uin
                      float spread) {
     std::ranges::generate(block, [&] { return static_cast<uint8_t>(random()); });
     const auto is = [type]<class... Format>(Format...) { return ((type == Format::type) || ...); };
+    if (is(quant::MXFP4())) {
+        constexpr float spread_of_levels = 5.85F;
+        block[0] = 128 + std::lround(std::log2(spread / spread_of_levels));
+        return;
+    }
     const bool has_min =
         is(quant::Q4_1(), quant::Q5_1(), quant::Q2_K(), quant::Q4_K(), quant::Q5_K());
     const size_t unit_bytes = has_min ? 4 : 2;
@@ -83,7 +88,12 @@ void randomize_block(std::mt19937& random, quant::WeightType type, std::span<uin
     std::vector<float> weights(quant::format_info(type).value().block_weights);
     const auto set_units = [&](float scale, float min) {
         const auto halves = gguf::encode_weights(quant::F16::type, std::array{scale, min});
-        std::copy_n(halves.begin(), unit_bytes, units.begin());
+        if (is(quant::IQ1_M())) {
+            for (int i = 0; i < 4; ++i)
+                block[49 + 2 * i] = (block[49 + 2 * i] & 15) | halves[i / 2] >> (4 * (i % 2)) << 4;
+        } else {
+            std::copy_n(halves.begin(), unit_bytes, units.begin());
+        }
         quant::dequantize(type, block.data(), weights);
         return std::accumulate(weights.begin(), weights.end(), 0.0F);
     };

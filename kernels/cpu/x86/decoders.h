@@ -36,8 +36,9 @@ struct Decoder {
             SPILLWAY_UNROLL
             for (int half = 0; half < 2; ++half) {
                 const int index = 2 * group + half;
-                const quant::Slice slice = Format::unpack(
-                    &blocks[index / block_slices * Format::block_bytes], index % block_slices);
+                const quant::Slice slice =
+                    quant::unpack<Format>(&blocks[index / block_slices * Format::block_bytes],
+                                          index % block_slices, quant::host_codebook<Format>());
                 halves[half] = load_16_bytes(&slice.quants);
                 scales[half][group] = slice.scale;
                 offsets[half][group] = slice.min;
@@ -47,6 +48,27 @@ struct Decoder {
         }
         std::memcpy(span.scales, scales, sizeof scales);
         std::memcpy(span.offsets, offsets, sizeof offsets);
+    }
+};
+
+template <quant::PicksLevels Format>
+struct Decoder<Format> {
+    static constexpr Coding coding = signed_halves;
+
+    SPILLWAY_INLINE static void decode(const uint8_t* block, WeightSpan& span) {
+        const uint32_t* entries = quant::host_codebook<Format>();
+        const __m256i levels = _mm256_set1_epi64x(static_cast<int64_t>(Format::levels));
+        for (int group = 0; group < span_groups; ++group) {
+            const quant::Picks first = Format::pick(block, {2 * group, 0}, entries);
+            const quant::Picks second = Format::pick(block, {2 * group, 1}, entries);
+            const __m256i pairs = _mm256_cvtepu8_epi16(_mm_setr_epi32(
+                first.nibbles[0], first.nibbles[1], second.nibbles[0], second.nibbles[1]));
+            const __m256i picks = (pairs | _mm256_slli_epi16(pairs, 4)) & _mm256_set1_epi8(7);
+            span.quants[group] = _mm256_shuffle_epi8(levels, picks);
+            span.scales[0][group] = first.scale;
+            span.scales[1][group] = second.scale;
+        }
+        span.offsets[0] = span.offsets[1] = _mm256_setzero_ps();
     }
 };
 
@@ -175,6 +197,21 @@ struct Decoder<quant::IQ4_XS> {
         const __m256i multipliers =
             (high & _mm256_set1_epi32(0x30)) | (low & _mm256_set1_epi32(15));
         span.scales[0] = broadcast_half(block) * (_mm256_cvtepi32_ps(multipliers) - 32);
+        span.offsets[0] = _mm256_setzero_ps();
+    }
+};
+
+template <>
+struct Decoder<quant::MXFP4> {
+    static constexpr Coding coding = signed_bytes;
+
+    SPILLWAY_INLINE static void decode(const uint8_t* blocks, WeightSpan& span) {
+        const quant::Words floats = quant::MXFP4::doubled_floats();
+        const __m256i levels = _mm256_broadcastsi128_si256(load_16_bytes(&floats));
+        for (int group = 0; group < span_groups; ++group, blocks += quant::MXFP4::block_bytes) {
+            span.quants[group] = _mm256_shuffle_epi8(levels, split_nibbles(blocks + 1));
+            span.scales[0][group] = quant::MXFP4::scale(blocks[0]);
+        }
         span.offsets[0] = _mm256_setzero_ps();
     }
 };

@@ -229,6 +229,24 @@ private Q_SLOTS:
             f16_tolerance);
     }
 
+    /// The widest input leaves no room for a codebook until it has been read.
+    void one_token_products_keep_the_codebooks_of_stacked_matrices_apart() {
+        for (const int columns : {2048, 28672, 32768}) {
+            const RandomWeights first(quant::IQ1_M::type, 1100, columns, random_);
+            const RandomWeights second(quant::IQ2_S::type, 300, columns, random_);
+            const RandomWeights third(quant::MXFP4::type, 100, columns, random_);
+            const Floats in = random_floats(columns, random_);
+            SPILLWAY_VERIFY_BELOW(
+                error_of([&](Rig& rig) {
+                    const Activations out = rig.activations(poison(1, 1500), 1);
+                    rig->project(rig.operand(in, 1),
+                                 std::array{rig.put(first), rig.put(second), rig.put(third)}, out);
+                    return rig.get(out);
+                }),
+                f16_tolerance);
+        }
+    }
+
     void normalization_matches_reference() {
         for (const int width : {3, 64, 577, 4096, 8192, 12289}) {
             const Floats in = random_floats(size_t{5} * width, random_, 30);

@@ -1,0 +1,121 @@
+// Formats that store, for each run of eight or four weights, the number of an entry in a codebook.
+//
+// Such a format has `codebook()`, and takes the entries as a third argument, so that the GPU can
+// keep them in shared memory. An entry is one word, since random reads of wider ones are slower.
+// IQ3 formats have `unpack`. IQ1 and IQ2 formats have only eight `levels`, and `pick` among those.
+#pragma once
+
+#include <cstddef>
+
+#include "quant/codebook_data.h"
+#include "quant/levels.h"
+
+namespace spillway::quant {
+
+template <size_t Entries>
+struct alignas(16) Codebook {
+    uint32_t entries[Entries];
+};
+
+template <class Format>
+concept HasCodebook = requires {
+    Format::codebook();
+};
+template <class Format>
+concept PicksLevels = requires {
+    Format::levels;
+};
+
+template <class Format>
+inline constexpr auto codebook_of = Format::codebook();
+
+/// An entry's nibble i is the level of its weight i, below 3.
+template <size_t Length>
+constexpr Codebook<Length / 4> codebook_of_levels(const char (&digits)[Length]) {
+    Codebook<Length / 4> book{};
+    for (size_t i = 0; i + 1 < Length; ++i) {
+        const uint32_t pair = digits[i] <= '9' ? digits[i] - '0' : digits[i] - 'a' + 10;
+        book.entries[i / 4] |= (pair >> 2 | (pair & 3) << 4) << (8 * (i % 4));
+    }
+    return book;
+}
+
+/// An entry's byte i is 128 plus the magnitude of its weight i.
+template <size_t Length>
+constexpr Codebook<Length / 4> codebook_of_magnitudes(const char (&digits)[Length],
+                                                      const uint32_t (&magnitudes)[8]) {
+    Codebook<Length / 4> book{};
+    for (size_t i = 0; i + 1 < Length; ++i)
+        book.entries[i / 4] |= (128 + magnitudes[digits[i] - '0']) << (8 * (i % 4));
+    return book;
+}
+
+/// Signed bytes: -7, 1, 9, then from the fifth -9, -1, 7. They are eighths, so the first three are
+/// -1, 0 and 1 shifted up by an eighth, and the others the same shifted down.
+inline constexpr uint64_t iq1_levels = 0x0007fff7'000901f9;
+/// Signed bytes: 8, 25, 43, then from the fifth their negatives.
+inline constexpr uint64_t iq2_levels = 0x00d5e7f8'002b1908;
+
+/// Sixteen weights: weight i is scale * the level that nibble i names.
+struct Picks {
+    uint32_t nibbles[2];
+    float scale;
+};
+
+/// Seven sign bits, and as the eighth what makes their sum even. Higher bits are arbitrary.
+SPILLWAY_PORTABLE uint32_t complete_signs(uint32_t bits) {
+    bits &= 127;
+#ifdef __CUDA_ARCH__
+    return bits + 128 * __popc(bits);
+#else
+    return bits + 128 * __builtin_parity(bits);
+#endif
+}
+
+/// Adds 4 to nibble i of an entry if bit i of `signs` is set.
+SPILLWAY_PORTABLE uint32_t pick_negatives(uint32_t entry, uint32_t signs) {
+    // Alternate bits are spread apart, so that no carry reaches a bit that counts.
+    return entry | (((signs & 0x55) * 0x00104104U) & 0x04040404U) |
+           (((signs & 0xaa) * 0x00820820U) & 0x40404040U);
+}
+
+/// Mirrors byte i of an entry about 128 if bit i of `signs` is set.
+SPILLWAY_PORTABLE uint32_t negate_bytes(uint32_t entry, uint32_t signs) {
+    const uint32_t ones = ((signs & 15) * 0x00204081U) & 0x01010101U;
+    return (entry ^ (ones * 255)) + ones;
+}
+
+/// The scales of these formats are odd multiples of a unit.
+SPILLWAY_PORTABLE float odd_multiple(float unit, uint32_t step) {
+    return unit * static_cast<float>(2 * step + 1);
+}
+
+/// A slice of any integer format. `codebook` counts only for a format that has one.
+template <class Format>
+SPILLWAY_PORTABLE Slice unpack(const uint8_t* block, SliceIndex index,
+                               [[maybe_unused]] const uint32_t* codebook) {
+    if constexpr (PicksLevels<Format>) {
+        constexpr uint64_t levels = Format::levels ^ 0x8080808080808080U;
+        const Picks picks = Format::pick(block, index, codebook);
+        Slice slice{{}, picks.scale, 0};
+        for (int i = 0; i < 4; ++i) {
+            slice.quants.word[i] =
+                pick_bytes(static_cast<uint32_t>(levels), static_cast<uint32_t>(levels >> 32),
+                           picks.nibbles[i / 2] >> (16 * (i % 2)));
+        }
+        return slice;
+    } else if constexpr (HasCodebook<Format>) {
+        return Format::unpack(block, index, codebook);
+    } else {
+        return Format::unpack(block, index);
+    }
+}
+
+/// Null for a format without one.
+template <class Format>
+const uint32_t* host_codebook() {
+    if constexpr (HasCodebook<Format>) return codebook_of<Format>.entries;
+    return nullptr;
+}
+
+}  // namespace spillway::quant

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "quant/codebook.h"
+
+namespace spillway::quant {
+
+/// f16 unit for scales | the low bytes of 32 entry numbers | for each group of 32 weights, 16 bits:
+/// three high bits for each of its entries, three of scale, and whether its levels shift down.
+struct IQ1_S {
+    static constexpr WeightType type{19};
+    static constexpr const char* name = "IQ1_S";
+    static constexpr int block_weights = 256;
+    static constexpr int block_bytes = 50;
+    static constexpr int zero = 128;
+    static constexpr uint64_t levels = iq1_levels;
+    static constexpr auto codebook() { return codebook_of_levels(iq1_s_digits); }
+
+    SPILLWAY_PORTABLE static Picks pick(const uint8_t* block, SliceIndex index,
+                                        const uint32_t* entries) {
+        const uint32_t group = load_u16(block + 34 + 2 * (index >> 1));
+        Picks picks{{}, odd_multiple(load_half(block) / 8, (group >> 12) & 7)};
+        for (int i = 0; i < 2; ++i) {
+            const uint32_t high = (group >> (6 * (index & 1) + 3 * i)) & 7;
+            picks.nibbles[i] =
+                entries[256 * high + block[2 + 2 * index + i]] | ((group >> 15) * 0x44444444U);
+        }
+        return picks;
+    }
+};
+
+}  // namespace spillway::quant
