@@ -2,7 +2,7 @@ import QtQuick
 import QtQuick.Dialogs
 import Spillway.App
 
-// The one file dialog, and what each use of it leads to.
+// The file dialogs, and what each use of them leads to.
 Item {
     id: root
 
@@ -33,5 +33,23 @@ Item {
         id: dialog
         objectName: "fileDialog"
         onAccepted: root.importing ? root.app.chats.importFrom(selectedFile) : root.app.openFiles([selectedFile])
+    }
+
+    // Qt 6.4's own file dialog has no field for the name of a new file, so an export asks for a folder.
+    FolderDialog {
+        id: folderDialog
+        objectName: "folderDialog"
+        title: "Export the chat to a folder"
+        acceptLabel: "Export"
+        onAccepted: root.app.chats.exportTo(selectedFolder)
+    }
+
+    Connections {
+        target: root.app.chats
+
+        function onExportFolderWanted(suggestion: url) {
+            folderDialog.currentFolder = suggestion;
+            folderDialog.open();
+        }
     }
 }

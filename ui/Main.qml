@@ -27,15 +27,18 @@ ApplicationWindow {
         panelFirst = open;
     }
 
-    width: 1280
-    height: 820
     minimumWidth: 720
     minimumHeight: 520
-    visible: true
     title: "Spillway"
     color: Theme.canvas
     font.family: Theme.family
     font.pixelSize: Theme.baseSize
+
+    Component.onCompleted: {
+        width = Math.min(1280, Screen.desktopAvailableWidth);
+        height = Math.min(860, Screen.desktopAvailableHeight);
+        visible = true;
+    }
 
     // For Qt's own file dialog, which stands in where the desktop has none.
     palette.window: Theme.canvas
@@ -144,6 +147,10 @@ ApplicationWindow {
     Shortcut {
         sequence: "Ctrl+P"
         onActivated: root.showPanel(!root.showsPanel)
+    }
+    Shortcut {
+        sequence: "Ctrl+Shift+C"
+        onActivated: root.app.copy(root.app.conversation.lastMessageText())
     }
     Shortcut {
         sequence: "Alt+Up"

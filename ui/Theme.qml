@@ -24,6 +24,8 @@ QtObject {
     readonly property color selection: dark ? "#2c5a61" : "#bfe3e7"
     readonly property color danger: dark ? "#f49088" : "#b42d22"
     readonly property color dangerWash: dark ? "#362223" : "#fdf0ee"
+    readonly property color caution: dark ? "#e8c07a" : "#7a4d00"
+    readonly property color cautionWash: dark ? "#302a1d" : "#fdf5e3"
 
     readonly property color vram: dark ? "#3fbcc8" : "#12909f"
     readonly property color ram: dark ? "#8b8ff5" : "#7d7fe8"

@@ -2,15 +2,22 @@ find_package(Qt6 6.4 REQUIRED COMPONENTS DBus Network Quick Svg)
 find_package(spdlog REQUIRED)
 pkg_check_modules(md4c REQUIRED IMPORTED_TARGET md4c)
 
+# Apart from the rest, so that a fuzzer needs no window.
+add_library(spillway_markup STATIC
+    markup/highlight.cpp markup/latex.cpp markup/markdown.cpp markup/maths.cpp markup/segments.cpp)
+set_target_properties(spillway_markup PROPERTIES UNITY_BUILD ON)
+target_compile_options(spillway_markup PRIVATE -O1)
+target_include_directories(spillway_markup PUBLIC ..)
+target_link_libraries(spillway_markup PUBLIC Qt6::Core PRIVATE PkgConfig::md4c)
+
 # Each name stands for a header and its source file.
 set(classes
     chat/attachment_file chat/chat_list chat/chat_options chat/conversation chat/replier
-    chat/transcript
-    common/notices common/storage common/wording
+    chat/text_selection chat/transcript
+    common/choice common/mailbox common/notices common/storage common/task_queue common/wording
     download/downloads download/http download/hub
     gauges/advice gauges/bill gauges/gauge gauges/monitor gauges/placement gauges/sparkline
-    markup/highlight markup/latex markup/markdown markup/maths markup/segments
-    models/library models/model_search models/model_session
+    models/library models/model_options models/model_search models/model_session
     shell/app shell/appearance shell/command_line shell/icon shell/log_file
     shell/single_instance shell/window)
 list(TRANSFORM classes APPEND .h OUTPUT_VARIABLE headers)
@@ -22,8 +29,8 @@ target_compile_options(spillway_desktop PRIVATE -O1)
 # Qt's generated type registration includes each header by its bare name.
 target_include_directories(spillway_desktop PRIVATE chat common download gauges models shell)
 target_link_libraries(spillway_desktop
-    PUBLIC spillway_store Qt6::DBus Qt6::Network Qt6::Quick
-    PRIVATE PkgConfig::md4c Qt6::Svg spdlog::spdlog)
+    PUBLIC spillway_markup spillway_store Qt6::DBus Qt6::Network Qt6::Quick
+    PRIVATE Qt6::Svg spdlog::spdlog)
 
 set(QT_QML_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/qml)
 qt_add_qml_module(spillway_desktop

@@ -71,11 +71,17 @@ QString text_with_attachments(const ChatMessage& message) {
 
 QString title_for(const ChatMessage& message) {
     constexpr qsizetype kLongest = 60;
-    QString title = message.text.trimmed().section('\n', 0, 0).simplified();
-    if (title.isEmpty() && !message.attachments.isEmpty()) title = message.attachments[0].name;
-    if (title.size() <= kLongest) return title;
-    qsizetype end = title.lastIndexOf(' ', kLongest);
-    if (end < kLongest / 2) end = title[kLongest].isLowSurrogate() ? kLongest - 1 : kLongest;
+    const QString text = message.text.trimmed();
+    QString line = text.left(text.indexOf('\n'));
+    if (line.isEmpty() && !message.attachments.isEmpty()) line = message.attachments[0].name;
+    return tidy_title(line, kLongest);
+}
+
+QString tidy_title(const QString& text, qsizetype longest) {
+    QString title = text.simplified();
+    if (title.size() <= longest) return title;
+    qsizetype end = title.lastIndexOf(' ', longest);
+    if (end < longest / 2) end = title[longest].isLowSurrogate() ? longest - 1 : longest;
     return title.left(end) + u'…';
 }
 

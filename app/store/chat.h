@@ -85,4 +85,7 @@ QString text_with_attachments(const ChatMessage& message);
 /// A title from the opening words of a message.
 QString title_for(const ChatMessage& message);
 
+/// `text` on one line, and cut after a word if it has more than `longest` characters.
+QString tidy_title(const QString& text, qsizetype longest = 200);
+
 }  // namespace spillway::store

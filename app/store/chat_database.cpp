@@ -46,23 +46,14 @@ Database open_current(const QString& path) {
     Database database(path);
     migrate(database, path, kMigrations);
     database.run_script(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-        "SELECT max(updated_ms) FROM chat");  // Finds damage to the list before it is needed.
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
     return database;
 }
 
-OpenedDatabase open_or_replace(const QString& path) {
-    try {
-        return {open_current(path), {}};
-    } catch (const SqliteError& error) {
-        if (!error.damaged()) throw;
-    }
-    const QString kept = set_aside(path);
-    for (const char* journal : {"-wal", "-shm"}) QFile::rename(path + journal, kept + journal);
-    return {open_current(path),
-            QString("The chat database was damaged, so a new one was started. The old one is "
-                    "kept as %1.")
-                .arg(kept)};
+OpenedDatabase open_in_memory(const QString& path, const Error& why) {
+    return {
+        open_current(kInMemory),
+        QString("Chats will not be saved, because %1 cannot be used: %2").arg(path, why.what())};
 }
 
 qint64 schema_version(Database& database) {
@@ -95,11 +86,24 @@ void migrate(Database& database, const QString& path, std::span<const char* cons
 
 OpenedDatabase open_chat_database(const QString& path) {
     try {
-        return open_or_replace(path);
+        return {open_current(path), {}};
+    } catch (const SqliteError& error) {
+        return error.damaged() ? replace_chat_database(path) : open_in_memory(path, error);
     } catch (const Error& error) {
-        return {open_current(kInMemory),
-                QString("Chats will not be saved, because %1 cannot be used: %2")
-                    .arg(path, error.what())};
+        return open_in_memory(path, error);
+    }
+}
+
+OpenedDatabase replace_chat_database(const QString& path) {
+    try {
+        const QString kept = set_aside(path);
+        for (const char* journal : {"-wal", "-shm"}) QFile::rename(path + journal, kept + journal);
+        return {open_current(path),
+                QString("The chat database was damaged, so a new one was started. The old one is "
+                        "kept as %1.")
+                    .arg(kept)};
+    } catch (const Error& error) {
+        return open_in_memory(path, error);
     }
 }
 

@@ -23,4 +23,7 @@ struct OpenedDatabase {
 /// left as it is, and the database is then in memory.
 OpenedDatabase open_chat_database(const QString& path);
 
+/// Sets aside a file that turned out to be damaged, and which must be closed, for a new one.
+OpenedDatabase replace_chat_database(const QString& path);
+
 }  // namespace spillway::store

@@ -1,25 +1,21 @@
 #include "store/chat_export.h"
 
-#include <QDateTime>
 #include <QJsonDocument>
-#include <QRegularExpression>
-#include <QStringDecoder>
 
 #include "store/files.h"
 #include "store/json_fields.h"
+#include "store/text_encoding.h"
 
 namespace spillway::store {
 namespace {
 
 constexpr const char* kExportFormat = "spillway-chat";
 constexpr int kExportVersion = 1;
+constexpr qsizetype kMostImportedMessages = 100'000;
 
 QJsonObject parse_export(const QByteArray& content) {
-    // An editor may have saved the file with a byte order mark, or as UTF-16.
-    QStringDecoder decode(
-        QStringDecoder::encodingForData(content, '{').value_or(QStringDecoder::Utf8));
     QJsonParseError error;
-    QJsonObject json = QJsonDocument::fromJson(QString(decode(content)).toUtf8(), &error).object();
+    QJsonObject json = QJsonDocument::fromJson(decode_text(content).toUtf8(), &error).object();
     if (error.error != QJsonParseError::NoError) {
         fail(QString("The file is not valid JSON: %1.").arg(error.errorString()));
     }
@@ -70,10 +66,13 @@ QByteArray export_json(const Chat& chat) {
 Chat import_json(const QByteArray& content) {
     const QJsonObject json = parse_export(content);
     Chat chat{.header = {.id = new_id(),
-                         .title = json["title"].toString().simplified(),
+                         .title = tidy_title(json["title"].toString()),
                          .settings = settings_from(json["settings"].toObject())}};
     std::map<Id, Id> new_ids{{0, 0}};
     const QJsonArray messages = json["messages"].toArray();
+    if (messages.size() > kMostImportedMessages) {
+        fail("The chat has more messages than the limit of 100,000.");
+    }
     for (const QJsonValue entry : messages) {
         const Id id = entry["id"].toInteger();
         const auto parent = new_ids.find(entry["parent"].toInteger(-1));
@@ -97,8 +96,16 @@ Chat import_json(const QByteArray& content) {
 }
 
 QString file_name_for(const QString& title) {
-    static const QRegularExpression unsafe(R"([^\p{L}\p{M}\p{N}_,()-]+)");
-    const QString name = title.left(60).replace(unsafe, " ").trimmed();
+    constexpr size_t kLongest = 60;  // At four bytes each, within any file system's limit.
+    std::u32string kept = title.toStdU32String().substr(0, kLongest);
+    for (char32_t& character : kept) {
+        const bool safe = QChar::isLetterOrNumber(character) || QChar::isMark(character) ||
+                          std::u32string_view(U"_,()-").find(character) != std::u32string::npos;
+        if (!safe) character = U' ';
+    }
+    QString name = QString::fromStdU32String(kept).simplified();
+    // A command would take the name for an option.
+    while (name.startsWith('-')) name = name.sliced(1).trimmed();
     return name.isEmpty() ? "Chat" : name;
 }
 

@@ -1,6 +1,8 @@
 #include "store/chat_store.h"
 
 #include <QJsonDocument>
+#include <algorithm>
+#include <set>
 
 #include "store/json_fields.h"
 #include "store/search_text.h"
@@ -23,10 +25,12 @@ ChatSummary summary_from(const Statement& row) {
 
 }  // namespace
 
-ChatStore::ChatStore(const QString& path) : ChatStore(open_chat_database(path)) {}
+ChatStore::ChatStore(const QString& path) : ChatStore(path, open_chat_database(path)) {}
 
-ChatStore::ChatStore(OpenedDatabase opened)
-    : database_(std::move(opened.database)), warning_(std::move(opened.warning)) {}
+ChatStore::ChatStore(QString path, OpenedDatabase opened)
+    : path_(std::move(path)),
+      database_(std::move(opened.database)),
+      warning_(std::move(opened.warning)) {}
 
 QList<ChatSummary> ChatStore::list() {
     Statement rows = database_.query(
@@ -35,6 +39,14 @@ QList<ChatSummary> ChatStore::list() {
         kUnstartedChat);
     QList<ChatSummary> chats;
     while (rows.next()) chats.append(summary_from(rows));
+    for (const auto& [id, waiting] : unsaved_) {
+        const auto is_it = [&id = id](const ChatSummary& chat) { return chat.id == id; };
+        if (id == kUnstartedChat || std::any_of(chats.cbegin(), chats.cend(), is_it)) continue;
+        const auto unpinned =
+            std::partition_point(chats.cbegin(), chats.cend(), std::mem_fn(&ChatSummary::pinned));
+        const ChatHeader& header = waiting.header;
+        chats.insert(unpinned, {id, header.title, header.pinned, header.updated_ms});
+    }
     return chats;
 }
 
@@ -64,6 +76,19 @@ QList<ChatSummary> ChatStore::search(const QString& words) {
 }
 
 std::optional<Chat> ChatStore::load(Id chat) {
+    std::optional<Chat> stored = load_stored(chat);
+    const auto waiting = unsaved_.find(chat);
+    if (waiting == unsaved_.end()) return stored;
+    Chat newest = waiting->second;
+    if (stored) {
+        newest.header.title = stored->header.title;
+        newest.header.pinned = stored->header.pinned;
+        newest.messages.merge(stored->messages);
+    }
+    return newest;
+}
+
+std::optional<Chat> ChatStore::load_stored(Id chat) {
     Statement head = database_.query(
         "SELECT title, pinned, updated_ms, leaf_id, draft, draft_attachments_json, settings_json "
         "FROM chat WHERE id = ?",
@@ -91,30 +116,27 @@ std::optional<Chat> ChatStore::load(Id chat) {
             .ending = ending_from(rows.text(5)),
             .details = details_from(json_column(rows, 6).object())};
     }
-    if (const auto waiting = unsaved_.find(chat); waiting != unsaved_.end()) {
-        for (const auto& [id, message] : waiting->second) {
-            loaded.messages[id] = message;
-            loaded.header.leaf = id;
-        }
-    }
     return loaded;
 }
 
 void ChatStore::save(const ChatHeader& header, const std::vector<ChatMessage>& messages) {
-    for (const ChatMessage& message : messages) unsaved_[header.id][message.id] = message;
+    Chat& waiting = unsaved_[header.id];
+    waiting.header = header;
+    for (const ChatMessage& message : messages) waiting.messages[message.id] = message;
+    flush();
+}
+
+void ChatStore::flush() {
+    if (unsaved_.empty()) return;
     database_.transaction([&] {
-        write(header);
-        for (const auto& [id, message] : unsaved_[header.id]) write(header.id, message);
+        for (const auto& [id, chat] : unsaved_) write(chat);
     });
-    unsaved_.erase(header.id);
+    unsaved_.clear();
 }
 
 void ChatStore::save_whole(const std::vector<Chat>& chats) {
     database_.transaction([&] {
-        for (const Chat& chat : chats) {
-            write(chat.header);
-            for (const auto& [id, message] : chat.messages) write(chat.header.id, message);
-        }
+        for (const Chat& chat : chats) write(chat);
     });
 }
 
@@ -138,6 +160,46 @@ void ChatStore::remove(Id chat) {
         database_.run("DELETE FROM title_index WHERE rowid = ?", chat);
         database_.run("DELETE FROM chat WHERE id = ?", chat);
     });
+}
+
+void ChatStore::recover() {
+    const std::vector<Chat> readable = readable_chats();
+    database_.abandon();
+    OpenedDatabase opened = replace_chat_database(path_);
+    database_ = std::move(opened.database);
+    warning_ = opened.warning + " The chats that could still be read were carried over.";
+    for (const Chat& chat : readable) unsaved_[chat.header.id] = chat;
+    flush();
+}
+
+std::vector<Chat> ChatStore::readable_chats() {
+    const auto unless_damaged = [](const auto& read) {
+        try {
+            read();
+        } catch (const SqliteError& error) {
+            if (!error.damaged()) throw;
+        }
+    };
+    std::set<Id> ids;
+    // From both ends, to get at what lies on either side of a bad page.
+    for (const char* sql :
+         {"SELECT id FROM chat ORDER BY id", "SELECT id FROM chat ORDER BY id DESC"}) {
+        unless_damaged([&] {
+            for (Statement rows = database_.query(sql); rows.next();) ids.insert(rows.integer(0));
+        });
+    }
+    std::vector<Chat> chats;
+    for (const Id id : ids) {
+        unless_damaged([&] {
+            if (std::optional<Chat> chat = load(id)) chats.push_back(std::move(*chat));
+        });
+    }
+    return chats;
+}
+
+void ChatStore::write(const Chat& chat) {
+    write(chat.header);
+    for (const auto& [id, message] : chat.messages) write(chat.header.id, message);
 }
 
 void ChatStore::write(const ChatHeader& header) {

@@ -28,22 +28,31 @@ public:
     std::optional<Chat> load(Id chat);
 
     /// Adds or updates the chat and these of its messages. Once it is stored, only `rename` and
-    /// `pin` change its title and its pin. Messages that could not be written go with the next
-    /// call.
+    /// `pin` change its title and its pin. What cannot be written is still listed and loaded, and
+    /// goes with the next `save` or `flush`.
     void save(const ChatHeader& header, const std::vector<ChatMessage>& messages = {});
+    void flush();
     void save_whole(const std::vector<Chat>& chats);
     void rename(Id chat, const QString& title);
     void pin(Id chat, bool pinned);
     void remove(Id chat);
 
+    /// After an error that showed damage: sets the file aside, and copies the chats that can still
+    /// be read into a new one. `warning` then says so.
+    void recover();
+
 private:
-    explicit ChatStore(OpenedDatabase opened);
+    ChatStore(QString path, OpenedDatabase opened);
+    std::optional<Chat> load_stored(Id chat);
+    std::vector<Chat> readable_chats();
+    void write(const Chat& chat);
     void write(const ChatHeader& header);
     void write(Id chat, const ChatMessage& message);
 
+    QString path_;
     Database database_;
     QString warning_;
-    std::map<Id, std::map<Id, ChatMessage>> unsaved_;  ///< By chat, then by message.
+    std::map<Id, Chat> unsaved_;  ///< Each with only the messages that wait.
 };
 
 }  // namespace spillway::store

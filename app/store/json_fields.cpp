@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace spillway::store {
 namespace {
@@ -32,9 +33,11 @@ QJsonObject to_json(const Sampling& sampling) {
 std::optional<Sampling> sampling_from(const QJsonValue& json) {
     if (!json.isObject()) return std::nullopt;
     Sampling sampling;
-    sampling.top_k = json["top_k"].toInt(sampling.top_k);
+    constexpr double kFarBeyondUse = 100;
+    sampling.top_k = std::max(0, json["top_k"].toInt(sampling.top_k));
     for (const auto& [key, field] : kSamplingKeys) {
-        sampling.*field = static_cast<float>(json[key].toDouble(sampling.*field));
+        const double amount = json[key].toDouble(sampling.*field);
+        if (std::abs(amount) <= kFarBeyondUse) sampling.*field = static_cast<float>(amount);
     }
     return sampling;
 }

@@ -17,12 +17,14 @@ QJsonObject model_json(const ModelSettings& settings) {
     QJsonObject json{{"context_tokens", settings.context_tokens}};
     if (settings.resident_layers) json["resident_layers"] = *settings.resident_layers;
     if (settings.sampling) json["sampling"] = to_json(*settings.sampling);
+    if (settings.kv_type == KvType::Q8_0) json["kv_type"] = "q8_0";
     return json;
 }
 
 ModelSettings model_from(const QJsonValue& json) {
-    ModelSettings settings{.context_tokens = json["context_tokens"].toInt(),
-                           .sampling = sampling_from(json["sampling"])};
+    ModelSettings settings{.context_tokens = std::max(0, json["context_tokens"].toInt()),
+                           .sampling = sampling_from(json["sampling"]),
+                           .kv_type = json["kv_type"] == "q8_0" ? KvType::Q8_0 : KvType::F16};
     if (const int layers = json["resident_layers"].toInt(-1); layers >= 0) {
         settings.resident_layers = layers;
     }
@@ -36,6 +38,8 @@ Preferences preferences_from(const QJsonDocument& json) {
     values.panel_open = json["panel_open"].toBool(values.panel_open);
     values.open_chat = json["open_chat"].toInteger(values.open_chat);
     values.last_model = json["last_model"].toString();
+    values.loading_model = json["loading_model"].toString();
+    values.export_folder = json["export_folder"].toString();
     const QJsonObject models = json["models"].toObject();
     for (const QString& path : models.keys()) values.models[path] = model_from(models[path]);
     const QJsonObject presets = json["presets"].toObject();
@@ -79,6 +83,8 @@ void save_preferences(const QString& path, const Preferences& preferences) {
                            {"panel_open", preferences.panel_open},
                            {"open_chat", preferences.open_chat},
                            {"last_model", preferences.last_model},
+                           {"loading_model", preferences.loading_model},
+                           {"export_folder", preferences.export_folder},
                            {"models", models},
                            {"presets", presets}};
     make_private_folder(QFileInfo(path).path());

@@ -11,6 +11,12 @@ struct ModelSettings {
     int context_tokens = 0;              ///< 0: the engine's default.
     std::optional<int> resident_layers;  ///< Unset: Auto.
     std::optional<Sampling> sampling;
+    KvType kv_type = KvType::F16;
+
+    /// Whether any of these bears on whether the model loads.
+    [[nodiscard]] bool affects_loading() const {
+        return context_tokens > 0 || resident_layers || kv_type != KvType::F16;
+    }
 };
 
 struct Preferences {
@@ -20,6 +26,8 @@ struct Preferences {
     Id open_chat = kUnstartedChat;
     /// Empty while a model loads, so one that brings the program down is not loaded again unasked.
     QString last_model;
+    QString loading_model;  ///< Still set at the next start if the program died meanwhile.
+    QString export_folder;  ///< Empty: Downloads.
     QMap<QString, ModelSettings> models;  ///< The library, by path.
     QMap<QString, ChatSettings> presets;  ///< By name.
 };

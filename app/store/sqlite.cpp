@@ -56,6 +56,11 @@ Database::Database(const QString& path) : connection_(nullptr, sqlite3_close_v2)
     sqlite3_busy_timeout(opened, kBusyTimeoutMs);
 }
 
+void Database::abandon() {
+    sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    connection_.reset();
+}
+
 void Database::run_script(const char* sql) {
     if (sqlite3_exec(connection_.get(), sql, nullptr, nullptr, nullptr) != SQLITE_OK) {
         throw SqliteError(connection_.get());

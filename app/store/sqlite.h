@@ -42,6 +42,9 @@ class Database {
 public:
     explicit Database(const QString& path);
 
+    /// Closes the file without moving the journal into it. Nothing else may be called afterwards.
+    void abandon();
+
     /// Runs any number of statements that take no parameters.
     void run_script(const char* sql);
 

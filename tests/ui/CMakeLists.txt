@@ -1,11 +1,13 @@
 # Puts the real window in a home folder of its own, and works it as a user would.
-add_library(spillway_window_driver STATIC window_driver.cpp)
+add_library(spillway_window_driver STATIC random_use.cpp window_driver.cpp)
+set_target_properties(spillway_window_driver PROPERTIES UNITY_BUILD ON)
 target_include_directories(spillway_window_driver PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(spillway_window_driver PUBLIC spillway_desktop Qt6::Test)
 
 set(libraries spillway_window_driver spillway_ui spillway_test_support)
 spillway_test(window LIBRARIES ${libraries})
 spillway_test(chatting LIBRARIES ${libraries})
+spillway_test(safety LIBRARIES ${libraries})
 
 foreach(tool window_tour window_benchmark)
     add_executable(${tool} ${tool}.cpp)
@@ -15,6 +17,7 @@ foreach(tool window_tour window_benchmark)
 endforeach()
 
 # They only wait for the window, and compile twice as fast this way.
-foreach(target spillway_window_driver window_test chatting_test window_tour window_benchmark)
+foreach(target spillway_window_driver window_test chatting_test safety_test window_tour
+        window_benchmark)
     target_compile_options(${target} PRIVATE -O0)
 endforeach()

@@ -1,6 +1,7 @@
 // Chatting, in the real window on the real engine.
 #include <QAccessible>
 #include <QClipboard>
+#include <QDesktopServices>
 
 #include "app/desktop/loopback_hub.h"
 #include "ui/window_fixture.h"
@@ -11,24 +12,15 @@ using namespace spillway::testing;
 class ChattingTest : public QObject, WindowFixture {
     Q_OBJECT
 
-    store::ChatStore open_store() {
-        return store::ChatStore(desktop::data_folder() + "/chats.sqlite");
-    }
-
-    void store_chat(const QString& title, const QString& answer,
-                    store::Ending ending = store::Ending::Complete) {
-        store::Chat stored{.header = {.id = store::new_id(), .title = title}};
-        stored.add({.parent = stored.add({.text = "A question"}).id,
-                    .role = store::Role::Assistant,
-                    .text = answer,
-                    .ending = ending});
-        open_store().save_whole({stored});
-    }
-
     void choose_from_menu(const QString& title, const QString& action) {
         window_->click(title, Qt::RightButton);
         window_->click(action);
     }
+
+    QList<QUrl> opened_;
+
+public slots:
+    void note_opened(const QUrl& link) { opened_ << link; }
 
 private slots:
     void init() { set_up(); }
@@ -60,15 +52,18 @@ private slots:
         QVERIFY(window_->shows("of 4,096 tokens"));
     }
 
-    void a_cut_reply_is_marked_and_can_be_continued() {
-        store_chat("Cut", "The start", store::Ending::Cut);
+    void a_long_prompt_shows_its_progress_and_stop_does_not_wait_for_it() {
         start_with_model();
-        window_->click("Cut");
-        window_->wait_for("This reply was cut off when Spillway closed.");
-        window_->click("Continue");
-        stop_after(20);
-        QVERIFY(reply().startsWith("The start"));
-        QCOMPARE(chat().messages.size(), 2U);
+        QStringList statuses;
+        connect(app().replier(), &desktop::Replier::statusChanged, app().replier(),
+                [&] { statuses << app().replier()->property("status").toString(); });
+        app().conversation()->set_draft(QString("7 ").repeated(1900));
+        window_->press(Qt::Key_Return);
+        QTRY_VERIFY(statuses.last().startsWith("Reading 3,8"));
+        window_->press(Qt::Key_Escape);
+        window_->wait_for("Stopped.");
+        QCOMPARE(reply(), "");
+        window_.reset();
     }
 
     void regenerating_and_editing_keep_the_earlier_versions() {
@@ -126,6 +121,40 @@ private slots:
         window_->click("Reasoning");
         QTRY_VERIFY(window_->shows("Musing"));
         QCOMPARE(server.requests, 0);
+    }
+
+    void a_selection_runs_across_blocks_and_a_whole_reply_is_one_key_away() {
+        const QString answer = "First words\n```c\nint  x;\n```\n- one\n- two";
+        store_chat("Rich", answer);
+        start();
+        window_->click("Rich");
+        const QPoint from = window_->point_on("A question", 0) + QPoint(1, 0);
+        const QPoint to = window_->point_on("Edit the reply");
+        QTest::mousePress(&window_->view(), Qt::LeftButton, {}, from);
+        QTest::mouseMove(&window_->view(), from + QPoint(30, 0));
+        QTest::mouseMove(&window_->view(), to);
+        QTest::mouseRelease(&window_->view(), Qt::LeftButton, {}, to);
+        window_->press(Qt::Key_C, Qt::ControlModifier);
+        QCOMPARE(QGuiApplication::clipboard()->text(),
+                 "A question\n\nFirst words\n\nint  x;\n\n• one\n• two");
+        window_->click("composer");
+        QVERIFY(!app().conversation()->selection()->spanning());
+        window_->press(Qt::Key_C, Qt::ControlModifier | Qt::ShiftModifier);
+        QCOMPARE(QGuiApplication::clipboard()->text(), answer);
+    }
+
+    void a_web_link_opens_on_a_click_and_no_other_link_does() {
+        store_chat("Link", "[Open this page](https://example.org/a)");
+        start();
+        for (const char* scheme : {"https", "file"})
+            QDesktopServices::setUrlHandler(scheme, this, "note_opened");
+        window_->click("Link");
+        const QPoint below = window_->point_on("Edit the reply");
+        app().openLink("file:///etc/hostname");
+        QCOMPARE(opened_, QList<QUrl>());
+        QTest::mouseClick(&window_->view(), Qt::LeftButton, {}, below - QPoint(0, 30));
+        QCOMPARE(opened_, QList{QUrl("https://example.org/a")});
+        for (const char* scheme : {"https", "file"}) QDesktopServices::unsetUrlHandler(scheme);
     }
 
     void the_view_follows_a_reply_only_from_the_end() {
@@ -198,15 +227,20 @@ private slots:
     void an_exported_chat_can_be_imported() {
         store_chat("Rivers", "The Nile");
         start();
-        const QString earlier = write_file("Downloads/Rivers.json", "Not to be overwritten");
-        choose_from_menu("Rivers", "Export as JSON");
-        const QString exported = home_->path("Downloads/Rivers-2.json");
+        const QString earlier = write_file("Notes/Rivers.json", "Not to be overwritten");
+        choose_from_menu("Rivers", "Export as JSON…");
+        window_->choose_folder(home_->path("Notes"));
+        const QString exported = home_->path("Notes/Rivers-2.json");
         window_->wait_for("Exported to " + exported);
         QCOMPARE(store::read_file(earlier, 100), "Not to be overwritten");
         window_->click("Import a chat");
         window_->choose_file(exported);
         QTRY_COMPARE(reply(), "The Nile");
         QCOMPARE(open_store().list().size(), 2);
+        window_->click("Chat actions");
+        window_->click("Export as Markdown…");
+        window_->choose_folder(home_->path("Notes"));
+        window_->wait_for("Exported to " + home_->path("Notes/Rivers.md"));
     }
 
     void settings_belong_to_one_chat_and_presets_carry_them_to_another() {

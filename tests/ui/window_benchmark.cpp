@@ -113,25 +113,23 @@ void time_opening(WindowDriver& window, store::Id chat) {
     report("Open a chat of 2,000 messages", elapsed_ms(timer), "ms");
 }
 
-/// Keeps the engine's events from the window, so that a script can take their place.
-class EngineMuffler : public QObject {
-    bool eventFilter(QObject* /*link*/, QEvent* event) override {
-        return event->type() == QEvent::MetaCall;
-    }
-};
-
 /// No model here writes Markdown at the wanted rate, so the text of the reply is scripted.
 void time_streaming(WindowDriver& window) {
     desktop::EngineLink& link = window.app().link();
-    EngineMuffler muffler;
+    const QObject listener;
     JobId job = 0;
-    QObject::connect(&link, &desktop::EngineLink::received, &muffler, [&](const Event& happened) {
+    QObject::connect(&link, &desktop::EngineLink::received, &listener, [&](const Event& happened) {
         if (const auto* text = std::get_if<event::Text>(&happened)) job = text->job;
     });
     window.app().conversation()->startNew();
     window.enter("Write at length");
     while (job == 0) idle_for(std::chrono::milliseconds(10));
-    link.installEventFilter(&muffler);
+    link.blockSignals(true);  // The script takes the place of the engine's events.
+    const auto play = [&](const Event& scripted) {
+        link.blockSignals(false);
+        emit link.received(scripted);
+        link.blockSignals(true);
+    };
     link.engine().cancel(job);
 
     QRandomGenerator random(2);
@@ -148,15 +146,57 @@ void time_streaming(WindowDriver& window) {
         const double before_cpu_ms = thread_cpu_ms();
         for (; static_cast<double>(sent) < before_ms * kTokensPerS / 1000; ++sent) {
             const size_t start = std::min(sent * kTokenChars, script.size());
-            emit link.received(event::Text{job, script.substr(start, kTokenChars)});
+            play(event::Text{job, script.substr(start, kTokenChars)});
         }
         idle_for(std::chrono::milliseconds(1));
         longest_ms = std::max(longest_ms, elapsed_ms(clock) - before_ms);
         busiest_ms = std::max(busiest_ms, thread_cpu_ms() - before_cpu_ms);
     }
-    emit link.received(event::Finished{job});
+    play(event::Finished{job});
+    link.blockSignals(false);
     report("Longest stall in 20,000 tokens at 300 a second", longest_ms, "ms");
     report("The same, counting only the GUI thread's CPU time", busiest_ms, "ms");
+}
+
+/// Every layer comes from disk, and the prompt is one long pass.
+void time_stopping(WindowDriver& window, const QString& model) {
+    constexpr int kStops = 10;
+    testing::write_random_model(
+        model.toStdString(),
+        {.layers = 12, .width = 2048, .ffn = 5632, .heads = 32, .kv_heads = 4, .context = 4096});
+    desktop::App& app = window.app();
+    app.session()->open(model);
+    window.wait_for("12 of 12");
+    app.placement()->commit(0);
+    window.wait_for("0 of 12");
+    const QObject listener;
+    QElapsedTimer timer;
+    std::optional<double> engine_ms;
+    QObject::connect(&app.link(), &desktop::EngineLink::received, &listener,
+                     [&](const Event& happened) {
+                         if (std::holds_alternative<event::Finished>(happened))
+                             engine_ms = elapsed_ms(timer);
+                     });
+    double slowest_window_ms = 0;
+    double slowest_engine_ms = 0;
+    for (int stop = 0; stop < kStops; ++stop) {
+        app.conversation()->startNew();
+        app.conversation()->set_draft(QString::number(stop).repeated(480));
+        app.conversation()->send();
+        idle_for(std::chrono::milliseconds(200 + 37 * stop));
+        if (!app.conversation()->lastMessageText().isEmpty())
+            throw Error("The pass was too quick.");
+        engine_ms.reset();
+        timer.start();
+        window.press(Qt::Key_Escape);
+        wait_for_signal(app.replier(), &desktop::Replier::activeChanged);
+        wait_for_frame(window.view());
+        slowest_window_ms = std::max(slowest_window_ms, elapsed_ms(timer));
+        while (!engine_ms) idle_for(std::chrono::milliseconds(1));
+        slowest_engine_ms = std::max(slowest_engine_ms, *engine_ms);
+    }
+    report("Slowest of 10 stops in mid-pass of a streamed model", slowest_window_ms, "ms");
+    report("The same, until the engine is free", slowest_engine_ms, "ms");
 }
 
 void time_idling() {
@@ -194,4 +234,5 @@ int main(int argc, char** argv) {
     window.app().chats()->setProperty("query", "");
     time_streaming(window);
     time_idling();
+    time_stopping(window, home.path("streamed.gguf"));
 }

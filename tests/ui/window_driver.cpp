@@ -35,6 +35,7 @@ TemporaryHome::TemporaryHome() {
 }
 
 WindowDriver::WindowDriver(const LoadOptions& launch) : window_(launch) {
+    view().resize(1280, 860);  // Whatever the size of the screen.
     view().requestActivate();
     if (!QTest::qWaitForWindowActive(&view(), kPatienceMs)) throw Error("No window appeared.");
 }
@@ -96,10 +97,20 @@ void WindowDriver::enter(const QString& text) {
 }
 
 void WindowDriver::choose_file(const QString& path) {
-    auto* dialog = view().findChild<QObject*>("fileDialog");
-    if (!dialog->property("visible").toBool()) throw Error("No file dialog is open.");
+    answer_dialog("fileDialog", "selectedFile", path);
+}
+
+void WindowDriver::choose_folder(const QString& path) {
+    answer_dialog("folderDialog", "selectedFolder", path);
+}
+
+void WindowDriver::answer_dialog(const char* name, const char* property, const QString& path) {
+    auto* dialog = view().findChild<QObject*>(name);
+    if (!QTest::qWaitFor([&] { return dialog->property("visible").toBool(); }, kPatienceMs)) {
+        throw Error("No dialog is open.");
+    }
     QMetaObject::invokeMethod(dialog, "close");
-    dialog->setProperty("selectedFile", QUrl::fromLocalFile(path));
+    dialog->setProperty(property, QUrl::fromLocalFile(path));
     QMetaObject::invokeMethod(dialog, "accepted");
 }
 

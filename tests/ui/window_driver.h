@@ -42,8 +42,11 @@ public:
     void drop(const QStringList& paths);
     /// Answers the file dialog, which must be open.
     void choose_file(const QString& path);
+    void choose_folder(const QString& path);
 
 private:
+    void answer_dialog(const char* name, const char* property, const QString& path);
+
     desktop::Window window_;
 };
 

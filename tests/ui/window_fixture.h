@@ -40,6 +40,20 @@ protected:
         return path;
     }
 
+    static store::ChatStore open_store() {
+        return store::ChatStore(desktop::data_folder() + "/chats.sqlite");
+    }
+
+    static void store_chat(const QString& title, const QString& answer,
+                           store::Ending ending = store::Ending::Complete) {
+        store::Chat stored{.header = {.id = store::new_id(), .title = title}};
+        stored.add({.parent = stored.add({.text = "A question"}).id,
+                    .role = store::Role::Assistant,
+                    .text = answer,
+                    .ending = ending});
+        open_store().save_whole({stored});
+    }
+
     void start_with_model() {
         start();
         // Large enough that a reply takes many seconds to fill the context.

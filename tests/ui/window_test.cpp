@@ -97,17 +97,44 @@ private slots:
         QCOMPARE(window_->wait_for("layerSlider").property("value").toInt(), 0);
     }
 
-    void a_model_keeps_its_context_and_its_placement() {
+    void a_model_keeps_its_context_its_kv_type_and_its_placement() {
         start_with_model();
         window_->click("4,096 tokens");
         window_->click("1,024 tokens");
         QTRY_COMPARE(app().session()->context_tokens(), 1024);
+        const uint64_t f16_bytes = app().placement()->plan().ram.kv_bytes;
+        window_->click("F16");
+        window_->click("Q8_0, half the size");
+        QTRY_COMPARE(app().placement()->plan().ram.kv_bytes, f16_bytes * 34 / 64);
         window_->wait_for("layerSlider").forceActiveFocus();
         window_->press(Qt::Key_Left);
         window_->wait_for("3 of 4");
         start();
         window_->wait_for("3 of 4");
-        QCOMPARE(app().session()->context_tokens(), 1024);
+        QCOMPARE(app().placement()->plan().ram.kv_bytes, f16_bytes * 34 / 64);
+    }
+
+    void a_context_that_does_not_fit_is_refused_and_the_settings_stay() {
+        LoadOptions launch{.model = write_model("m.gguf").toStdString(),
+                           .device = DeviceChoice::Cpu,
+                           .vram_budget_bytes = 1ULL << 30,
+                           .context_tokens = 1024,
+                           .threads = 1};
+        launch.vram_budget_bytes = forecast(launch).plan.vram.total_bytes();
+        start(launch);
+        window_->click("1,024 tokens");
+        window_->click("8,192 tokens");
+        QVERIFY(window_->wait_for("problem").property("text").toString().contains("VRAM"));
+        window_->wait_for("1,024 tokens");
+        QCOMPARE(app().session()->options_for(app().session()->path()).context_tokens, 0);
+    }
+
+    void a_warning_about_the_model_is_not_shown_as_a_problem() {
+        const QString path = write_model("m.gguf");
+        write_file("m.gguf", store::read_file(path, 1 << 30).replace("endfor", "endfur"));
+        start({.model = path.toStdString()});
+        QVERIFY(window_->wait_for("warning").property("text").toString().contains("template"));
+        QVERIFY(!window_->find("problem"));
     }
 
     void a_cancelled_load_is_not_tried_again_at_the_next_start() {

@@ -56,9 +56,18 @@ Item {
             Layout.bottomMargin: Theme.margin
             Layout.alignment: Qt.AlignHCenter
 
-            ProblemBanner {
-                notices: root.app.notices
+            Banner {
+                objectName: "problem"
+                text: root.app.notices.problem
+                alarming: true
                 Layout.fillWidth: true
+                onDismissed: root.app.notices.dismiss()
+            }
+            Banner {
+                objectName: "warning"
+                text: root.app.notices.warning
+                Layout.fillWidth: true
+                onDismissed: root.app.notices.warn("")
             }
             ProgressCard {
                 visible: root.app.downloads.active

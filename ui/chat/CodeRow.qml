@@ -6,12 +6,12 @@ ColumnRow {
     id: root
 
     required property App app
-    required property int index
     required property string html
     required property string language
     required property bool first
     required property bool last
 
+    selectable: code
     implicitHeight: box.height + (last ? 14 : 0)
 
     JoinedBox {

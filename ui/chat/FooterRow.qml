@@ -9,7 +9,6 @@ ColumnRow {
     id: root
 
     required property App app
-    required property int index
     required property string source
     required property string note
     required property bool failed

@@ -9,6 +9,7 @@ ColumnRow {
     required property string html
     required property bool unfolded
 
+    selectable: words
     implicitHeight: words.height + 6
 
     Rectangle {

@@ -6,7 +6,6 @@ ColumnRow {
     id: root
 
     required property Conversation conversation
-    required property int index
     required property bool unfolded
     required property bool writing
 

@@ -105,6 +105,13 @@ Item {
         }
     }
 
+    SelectionArea {
+        anchors.fill: list
+        app: root.app
+        view: list
+        onScrollWanted: pixels => wheel.scrollBy(pixels)
+    }
+
     TextButton {
         anchors.horizontalCenter: parent.horizontalCenter
         anchors.bottom: parent.bottom

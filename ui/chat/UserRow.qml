@@ -11,6 +11,7 @@ ColumnRow {
     required property bool last
     readonly property real widest: Math.round(columnWidth * 0.85)
 
+    selectable: words
     implicitHeight: bubble.y + bubble.height
 
     Flow {

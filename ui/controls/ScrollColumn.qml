@@ -9,8 +9,20 @@ Item {
 
     default property alias items: column.data
     property alias spacing: column.spacing
+    readonly property Item focused: Window.activeFocusItem
 
     implicitHeight: view.contentHeight
+    // Tab may move the focus to a control that is out of sight.
+    onFocusedChanged: {
+        let ancestor = focused;
+        while (ancestor && ancestor !== column)
+            ancestor = ancestor.parent;
+        if (!ancestor)
+            return;
+        const top = focused.mapToItem(view, 0, 0).y - Theme.gap;
+        const bottom = top + Math.min(focused.height + 2 * Theme.gap, view.height);
+        wheel.scrollBy(Math.min(0, top) + Math.max(0, bottom - view.height));
+    }
 
     Flickable {
         id: view
@@ -27,6 +39,7 @@ Item {
             spacing: Theme.gap
         }
         WheelScroll {
+            id: wheel
             view: view
         }
     }

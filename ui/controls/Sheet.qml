@@ -27,7 +27,7 @@ Popup {
         radius: Theme.largeRadius
         border.color: Theme.line
     }
-    
+
     contentData: ColumnLayout {
         anchors.fill: parent
         spacing: 0

@@ -8,6 +8,7 @@ T.Button {
 
     property string glyph
     property bool primary: false
+    property real widest: 400
     readonly property color ink: primary ? Theme.accentText : highlighted ? Theme.accent : Theme.text
 
     implicitWidth: implicitContentWidth + leftPadding + rightPadding
@@ -31,6 +32,7 @@ T.Button {
         }
         Body {
             anchors.verticalCenter: parent.verticalCenter
+            width: Math.min(implicitWidth, root.widest - root.leftPadding - root.rightPadding - x)
             text: root.text
             color: root.ink
             font.weight: Font.Medium

@@ -85,9 +85,11 @@ Rectangle {
                 ink: Theme.ram
                 itemised: !root.session.hasVram
             }
-            ContextChoice {
-                session: root.session
-            }
+        }
+        ModelOptionsCard {
+            options: root.app.modelOptions
+            enabled: !root.session.loading
+            Layout.fillWidth: true
         }
         Note {
             objectName: "whyCpu"

@@ -27,13 +27,13 @@ ActionMenu {
     }
     ActionItem {
         glyph: "markdown"
-        text: "Export as Markdown"
-        onTriggered: root.chats.exportChat(root.row, "md")
+        text: "Export as Markdown…"
+        onTriggered: root.chats.beginExport(root.row, "md")
     }
     ActionItem {
         glyph: "filetype-json"
-        text: "Export as JSON"
-        onTriggered: root.chats.exportChat(root.row, "json")
+        text: "Export as JSON…"
+        onTriggered: root.chats.beginExport(root.row, "json")
     }
     ActionItem {
         glyph: "trash3"

@@ -1,6 +1,7 @@
 #include "desktop/chat/chat_list.h"
 
 #include <QDateTime>
+#include <QDir>
 #include <QStandardPaths>
 
 #include "store/chat_export.h"
@@ -18,12 +19,6 @@ QString group_of(const store::ChatSummary& chat, qint64 midnight_ms) {
     if (chat.updated_ms >= midnight_ms - kDayMs) return QStringLiteral("Yesterday");
     if (chat.updated_ms >= midnight_ms - 7 * kDayMs) return QStringLiteral("Past week");
     return QStringLiteral("Earlier");
-}
-
-store::Chat load_existing(store::ChatStore& chats, store::Id id) {
-    std::optional<store::Chat> chat = chats.load(id);
-    if (!chat) store::fail("That chat no longer exists.");
-    return std::move(*chat);
 }
 
 }  // namespace
@@ -78,8 +73,9 @@ void ChatList::openNeighbour(int step) {
 void ChatList::rename(int row, const QString& title) {
     const ChatListRow* chat = rows_.find(row);
     if (chat == nullptr || title.trimmed().isEmpty()) return;
-    storage_.write(
-        [id = chat->id, title](store::ChatStore& chats) { chats.rename(id, title.simplified()); });
+    storage_.write([id = chat->id, title](store::ChatStore& chats) {
+        chats.rename(id, store::tidy_title(title));
+    });
     reload();
 }
 
@@ -94,36 +90,53 @@ void ChatList::remove(int row) {
     if (rows_.find(row) == nullptr) return;
     const store::Id id = rows_.find(row)->id;
     if (replier_.active() && replier_.chat()->header.id == id) replier_.abandon();
-    if (conversation_.chat().header.id == id) conversation_.startNew();
+    conversation_.close(id);
     storage_.read(
         [id](store::ChatStore& chats) {
-            store::Chat chat = load_existing(chats, id);
+            std::optional<store::Chat> chat = chats.load(id);
             chats.remove(id);
             return chat;
         },
-        [this](const store::Chat& chat) {
-            notices_.tell("Chat deleted", [this, chat] { restore(chat); });
+        [this](const std::optional<store::Chat>& chat) {
+            if (chat) notices_.tell("Chat deleted", [this, chat] { restore(*chat); });
         });
     reload();
 }
 
 void ChatList::restore(const store::Chat& chat) {
-    storage_.write([chat](store::ChatStore& chats) { chats.save_whole({chat}); });
+    std::vector<store::ChatMessage> messages;
+    for (const auto& [id, message] : chat.messages) messages.push_back(message);
+    storage_.save(chat.header, messages);
     conversation_.open(chat.header.id);
 }
 
-void ChatList::exportChat(int row, const QString& extension) {
+void ChatList::beginExport(int row, const QString& extension) {
     if (rows_.find(row) == nullptr) return;
+    exported_chat_ = rows_.find(row)->id;
+    export_extension_ = extension;
     storage_.read(
-        [id = rows_.find(row)->id, extension](store::ChatStore& chats) {
-            const store::Chat chat = load_existing(chats, id);
-            const QString folder =
-                QStandardPaths::writableLocation(QStandardPaths::DownloadLocation);
-            store::make_private_folder(folder);
+        [last = storage_.preferences().export_folder](store::ChatStore& /*chats*/) {
+            for (const QString& folder :
+                 {last, QStandardPaths::writableLocation(QStandardPaths::DownloadLocation)}) {
+                if (QFileInfo(folder).isDir()) return folder;
+            }
+            return QDir::homePath();
+        },
+        [this](const QString& folder) { emit exportFolderWanted(QUrl::fromLocalFile(folder)); });
+}
+
+void ChatList::exportTo(const QUrl& folder) {
+    if (!folder.isLocalFile()) return notices_.report("Choose a folder on this computer.");
+    const QDir place(folder.toLocalFile());
+    storage_.change_preferences([&](store::Preferences& all) { all.export_folder = place.path(); });
+    storage_.read(
+        [id = exported_chat_, extension = export_extension_, place](store::ChatStore& chats) {
+            const std::optional<store::Chat> chat = chats.load(id);
+            if (!chat) store::fail("That chat no longer exists.");
             QString path = store::unused_name(
-                folder + '/' + store::file_name_for(chat.header.title), '.' + extension);
-            store::write_private_file(path, extension == "json" ? store::export_json(chat)
-                                                                : store::export_markdown(chat));
+                place.filePath(store::file_name_for(chat->header.title)), '.' + extension);
+            store::write_private_file(path, extension == "json" ? store::export_json(*chat)
+                                                                : store::export_markdown(*chat));
             return path;
         },
         [this](const QString& path) { notices_.tell("Exported to " + path); });

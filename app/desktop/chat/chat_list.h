@@ -45,14 +45,17 @@ public:
     Q_INVOKABLE void togglePin(int row);
     /// Offers to undo.
     Q_INVOKABLE void remove(int row);
-    /// Writes a new file in the Downloads folder. `extension` is "md" or "json".
-    Q_INVOKABLE void exportChat(int row, const QString& extension);
+    /// Asks for a folder, by a signal. `extension` is "md" or "json".
+    Q_INVOKABLE void beginExport(int row, const QString& extension);
+    /// Writes that chat as a new file, named after its title.
+    Q_INVOKABLE void exportTo(const QUrl& folder);
     Q_INVOKABLE void importFrom(const QUrl& file);
 
     QAbstractItemModel* rows() { return &rows_; }
 
 signals:
     void queryChanged();
+    void exportFolderWanted(const QUrl& suggestion);
 
 private:
     void reload();
@@ -65,6 +68,8 @@ private:
     Replier& replier_;
     RowModel<ChatListRow> rows_;
     QString query_;
+    store::Id exported_chat_ = 0;
+    QString export_extension_;
 };
 
 }  // namespace spillway::desktop

@@ -55,6 +55,11 @@ void Conversation::startNew() {
     open(store::kUnstartedChat);
 }
 
+void Conversation::close(store::Id chat) {
+    if (chat == chat_->header.id) startNew();
+    if (chat == wanted_) wanted_ = chat_->header.id;
+}
+
 void Conversation::show(std::shared_ptr<Chat> chat) {
     flush_header();
     chat_ = std::move(chat);
@@ -83,10 +88,12 @@ void Conversation::set_draft(const QString& text) {
     emit draftChanged();
 }
 
-void Conversation::attach(const store::Attachment& attachment) {
+bool Conversation::attach(const store::Attachment& attachment) {
+    if (chat_->header.draft_attachments.size() >= kMostAttachments) return false;
     chat_->header.draft_attachments.append(attachment);
     save_header_soon();
     emit draftChanged();
+    return true;
 }
 
 void Conversation::detach(int index) {
@@ -148,12 +155,14 @@ void Conversation::stepVersion(int row, int step) {
     const QList<store::Id> siblings = chat_->children().at(message->parent);
     const store::Id other = siblings.value(siblings.indexOf(message->id) + step, message->id);
     chat_->header.leaf = chat_->newest_leaf(other);
+    selection_.clear();
     save_header_soon();
     refresh();
 }
 
 void Conversation::toggleReasoning(int row) {
     if (const ChatMessage* message = message_at(row)) rows_.toggle_reasoning(message->id);
+    selection_.clear();
     refresh();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "desktop/chat/replier.h"
-#include "desktop/chat/transcript.h"
+#include "desktop/chat/text_selection.h"
 
 namespace spillway::desktop {
 
@@ -11,6 +11,7 @@ class Conversation : public QObject {
     QML_ELEMENT
     QML_UNCREATABLE("App owns it")
     Q_PROPERTY(QAbstractItemModel* rows READ rows CONSTANT)
+    Q_PROPERTY(spillway::desktop::TextSelection* selection READ selection CONSTANT)
     Q_PROPERTY(bool empty READ empty NOTIFY changed)
     Q_PROPERTY(bool canReply READ can_reply NOTIFY changed)
     /// The share of the context that the last reply took up, and the same in words.
@@ -21,16 +22,21 @@ class Conversation : public QObject {
     Q_PROPERTY(bool hasDraft READ has_draft NOTIFY draftChanged)
 
 public:
+    static constexpr qsizetype kMostAttachments = 32;
+
     Conversation(Storage& storage, ModelSession& session, Replier& replier);
     ~Conversation() override;
 
     void open(store::Id chat);
     Q_INVOKABLE void startNew();
+    /// Takes the chat from view, or keeps it from coming into view.
+    void close(store::Id chat);
     [[nodiscard]] const store::Chat& chat() const { return *chat_; }
     void set_settings(const store::ChatSettings& settings);
 
     void set_draft(const QString& text);
-    void attach(const store::Attachment& attachment);
+    /// False if the draft has all the attachments that a message may have.
+    [[nodiscard]] bool attach(const store::Attachment& attachment);
     Q_INVOKABLE void detach(int index);
     Q_INVOKABLE void send();
 
@@ -41,9 +47,13 @@ public:
     Q_INVOKABLE void stepVersion(int row, int step);
     Q_INVOKABLE void toggleReasoning(int row);
     [[nodiscard]] Q_INVOKABLE QString messageText(int row) const;
+    [[nodiscard]] Q_INVOKABLE QString lastMessageText() const {
+        return messageText(static_cast<int>(rows_.rows().size()) - 1);
+    }
     [[nodiscard]] Q_INVOKABLE QString codeFrom(int row) const { return rows_.code_from(row); }
 
     QAbstractItemModel* rows() { return &rows_; }
+    TextSelection* selection() { return &selection_; }
     [[nodiscard]] bool empty() const { return chat_->messages.empty(); }
     [[nodiscard]] bool can_reply() const;
     [[nodiscard]] double context_share() const;
@@ -76,6 +86,7 @@ private:
     std::shared_ptr<store::Chat> chat_ = unstarted_;
     store::Id wanted_ = store::kUnstartedChat;  ///< On view, or on its way from the store.
     Transcript rows_;
+    TextSelection selection_{rows_};
     QTimer header_timer_;
 };
 

@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kDrawInterval(33);
 constexpr std::chrono::milliseconds kCommitInterval(800);
+constexpr std::chrono::milliseconds kStopPatience(100);
 
 std::vector<Message> prompt_messages(const store::Chat& chat) {
     std::vector<Message> messages;
@@ -36,6 +37,8 @@ Replier::Replier(EngineLink& link, Storage& storage, ModelSession& session)
     link.subscribe(this, &Replier::on_finished);
     link.subscribe(this, &Replier::on_failed);
     connect(&session, &ModelSession::leaving, this, &Replier::stop);
+    stop_timer_.setSingleShot(true);
+    stop_timer_.callOnTimeout(this, &Replier::abandon);
     draw_timer_.setSingleShot(true);
     draw_timer_.callOnTimeout(this, &Replier::grew);
     commit_timer_.setSingleShot(true);
@@ -57,21 +60,32 @@ void Replier::start(std::shared_ptr<store::Chat> chat) {
         unsaved.push_back(chat_->messages[reply().parent]);
     storage_.save(chat_->header, unsaved);
 
-    job_ = engine_.generate(
-        {.messages = prompt_messages(*chat_),
-         .sampling = chat_->header.settings.sampling.value_or(session_.default_sampling())});
-    prompt_clock_.invalidate();
-    set_status(session_.loading() ? "Waiting for the model to load" : "Reading the prompt", 0);
+    const Request request{
+        .messages = prompt_messages(*chat_),
+        .sampling = chat_->header.settings.sampling.value_or(session_.default_sampling())};
+    storage_.after_writes([this, request, number = ++replies_started_] {
+        if (active() && number == replies_started_) ask(request);
+    });
+    set_status("Saving", 0);
     emit activeChanged();
 }
 
+void Replier::ask(const Request& request) {
+    job_ = engine_.generate(request);
+    reply_clock_.start();
+    prompt_clock_.invalidate();
+    set_status(session_.loading() ? "Waiting for the model to load" : "Reading the prompt", 0);
+}
+
 void Replier::stop() {
-    if (job_) engine_.cancel(*job_);
+    if (!job_) return abandon();
+    engine_.cancel(*job_);
+    if (!stop_timer_.isActive()) stop_timer_.start(kStopPatience);
 }
 
 void Replier::abandon() {
     if (!active()) return;
-    stop();
+    if (job_) engine_.cancel(*job_);
     end(store::Ending::Stopped);
 }
 
@@ -90,7 +104,10 @@ void Replier::on_progress(const event::PromptProgress& progress) {
 void Replier::on_text(const event::Text& text) {
     if (text.job != job_) return;
     reply().text += QString::fromStdString(text.text);
-    if (!status_.isEmpty()) set_status({}, 1);
+    if (!status_.isEmpty()) {
+        reply().details.first_token_s = static_cast<double>(reply_clock_.nsecsElapsed()) / 1e9;
+        set_status({}, 1);
+    }
     if (!draw_timer_.isActive()) draw_timer_.start(kDrawInterval);
     if (!commit_timer_.isActive()) commit_timer_.start(kCommitInterval);
 }
@@ -127,6 +144,7 @@ void Replier::commit() {
 void Replier::end(store::Ending ending) {
     reply().ending = ending;
     commit();
+    stop_timer_.stop();
     draw_timer_.stop();
     commit_timer_.stop();
     chat_.reset();

@@ -22,8 +22,10 @@ public:
     Replier(EngineLink& link, Storage& storage, ModelSession& session);
     ~Replier() override;
 
-    /// Adds text to the chat's leaf, which is the assistant's, and commits it with its parent.
+    /// Adds text to the chat's leaf, which is the assistant's. The model is asked only once that
+    /// and its parent are committed.
     void start(std::shared_ptr<store::Chat> chat);
+    /// Waits a moment for the engine, which has the figures of the reply, and no longer.
     Q_INVOKABLE void stop();
     /// Ends the reply without waiting for the engine, so that no write to its chat comes later.
     void abandon();
@@ -40,6 +42,7 @@ signals:
     void grew();
 
 private:
+    void ask(const Request& request);
     void on_progress(const event::PromptProgress& progress);
     void on_text(const event::Text& text);
     void on_finished(const event::Finished& finished);
@@ -54,10 +57,13 @@ private:
     ModelSession& session_;
     std::shared_ptr<store::Chat> chat_;
     store::Id message_id_ = 0;
+    int replies_started_ = 0;
     std::optional<JobId> job_;
     QString status_;
     double prompt_progress_ = 0;
+    QElapsedTimer reply_clock_;
     QElapsedTimer prompt_clock_;
+    QTimer stop_timer_;
     QTimer draw_timer_;
     QTimer commit_timer_;
 };

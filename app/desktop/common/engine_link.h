@@ -1,7 +1,6 @@
 #pragma once
 
-#include <QObject>
-
+#include "desktop/common/mailbox.h"
 #include "spillway/engine.h"
 
 namespace spillway::desktop {
@@ -13,8 +12,7 @@ class EngineLink : public QObject {
 public:
     EngineLink()
         : engine_([this](const Event& happened) {
-              QMetaObject::invokeMethod(
-                  this, [this, happened] { emit received(happened); }, Qt::QueuedConnection);
+              events_.post([this, happened] { emit received(happened); });
           }) {}
 
     Engine& engine() { return engine_; }
@@ -31,6 +29,7 @@ signals:
     void received(const spillway::Event& happened);
 
 private:
+    Mailbox events_;
     Engine engine_;
 };
 

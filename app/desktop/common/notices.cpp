@@ -19,6 +19,11 @@ void Notices::report(const QString& problem) {
     emit changed();
 }
 
+void Notices::warn(const QString& warning) {
+    warning_ = warning;
+    emit changed();
+}
+
 void Notices::tell(const QString& toast, std::function<void()> undo) {
     toast_ = toast;
     undo_ = std::move(undo);

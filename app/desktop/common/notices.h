@@ -9,12 +9,14 @@
 
 namespace spillway::desktop {
 
-/// What the window tells the user: problems, which stay until dismissed, and a passing toast.
+/// What the window tells the user: problems and milder warnings, which stay until dismissed, and
+/// a passing toast.
 class Notices : public QObject {
     Q_OBJECT
     QML_ELEMENT
     QML_UNCREATABLE("App owns it")
     Q_PROPERTY(QString problem READ problem NOTIFY changed)
+    Q_PROPERTY(QString warning MEMBER warning_ NOTIFY changed)
     Q_PROPERTY(QString toast MEMBER toast_ NOTIFY changed)
     Q_PROPERTY(bool canUndo READ can_undo NOTIFY changed)
 
@@ -22,6 +24,8 @@ public:
     Notices();
 
     void report(const QString& problem);
+    /// Takes the place of the last warning.
+    Q_INVOKABLE void warn(const QString& warning);
     void tell(const QString& toast, std::function<void()> undo = {});
     /// A callback that reports.
     [[nodiscard]] std::function<void(const QString&)> reporter();
@@ -36,6 +40,7 @@ signals:
 
 private:
     QStringList problems_;
+    QString warning_;
     QString toast_;
     std::function<void()> undo_;
     QTimer toast_timer_;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <QObject>
-#include <QThreadPool>
-#include <functional>
+#include <QThread>
+
+#include "desktop/common/mailbox.h"
 
 namespace spillway::desktop {
 
@@ -12,19 +12,10 @@ class TaskQueue {
 public:
     using OnFailure = std::function<void(const QString&)>;
 
-    explicit TaskQueue(OnFailure on_failure) : on_failure_(std::move(on_failure)) {
-        pool_.setMaxThreadCount(1);
-    }
+    explicit TaskQueue(OnFailure on_failure);
+    ~TaskQueue();
 
-    void run(std::function<void()> work) {
-        pool_.start([this, work = std::move(work)] {
-            try {
-                work();
-            } catch (const std::exception& error) {
-                post([this, message = QString::fromUtf8(error.what())] { on_failure_(message); });
-            }
-        });
-    }
+    void run(std::function<void()> work);
 
     /// Calls `then` with what `work` returns, unless it throws.
     template <typename Work, typename Then>
@@ -33,14 +24,13 @@ public:
     }
 
     /// Calls `call` on the GUI thread. For any thread.
-    void post(std::function<void()> call) {
-        QMetaObject::invokeMethod(&gui_context_, std::move(call), Qt::QueuedConnection);
-    }
+    void post(std::function<void()> call) { results_.post(std::move(call)); }
 
 private:
     OnFailure on_failure_;
-    QObject gui_context_;
-    QThreadPool pool_;
+    Mailbox results_;
+    QThread thread_;
+    Mailbox work_;
 };
 
 }  // namespace spillway::desktop

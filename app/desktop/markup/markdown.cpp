@@ -12,6 +12,9 @@
 namespace spillway::desktop {
 namespace {
 
+/// A short text can spell a huge table, or one long link many times. That is shown as written.
+constexpr qsizetype kLongestHtmlChars = 100'000;
+
 QString attribute_text(const MD_ATTRIBUTE& attribute) {
     return QString::fromUtf8(attribute.text, attribute.size).replace("&amp;", "&");
 }
@@ -147,7 +150,7 @@ private:
 template <typename Type>
 int on_enter(Type type, void* detail, void* writer) {
     static_cast<HtmlWriter*>(writer)->enter(type, detail);
-    return 0;
+    return static_cast<HtmlWriter*>(writer)->html.size() > kLongestHtmlChars ? -1 : 0;
 }
 
 template <typename Type>
@@ -176,7 +179,7 @@ QString markdown_html(const QString& source) {
     const QByteArray utf8 = maths.markdown().toUtf8();
     HtmlWriter writer;
     if (md_parse(utf8.constData(), utf8.size(), &parser, &writer) != 0) {
-        return source.toHtmlEscaped();
+        return source.toHtmlEscaped().replace('\n', "<br>");
     }
     return maths.restore(writer.html);
 }

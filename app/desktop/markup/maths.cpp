@@ -7,14 +7,18 @@
 namespace spillway::desktop {
 namespace {
 
-/// The brackets are Unicode noncharacters, which text does not hold.
+// Unicode noncharacters, which no text needs.
+constexpr QChar kMarkerStart(0xFDD0);
+constexpr QChar kMarkerEnd(0xFDD1);
+
 QString formula_marker(qsizetype index) {
-    return QChar(0xFDD0) + QString::number(index) + QChar(0xFDD1);
+    return kMarkerStart + QString::number(index) + kMarkerEnd;
 }
 
 }  // namespace
 
-HiddenMaths::HiddenMaths(const QString& source) {
+HiddenMaths::HiddenMaths(QString source) {
+    source.replace(kMarkerStart, QChar::ReplacementCharacter);
     static const QRegularExpression pattern(
         R"re( (`+) [^`]+ \1 | https?://\S+ | \\[\\$]     # Code, links and escapes are passed over.
             | (?| \$\$ ([^$]+) \$\$ | \\\[ ([\s\S]+?) \\\]

@@ -8,7 +8,7 @@ namespace spillway::desktop {
 /// back into the HTML. A formula stands in $ $, $$ $$, \( \) or \[ \].
 class HiddenMaths {
 public:
-    explicit HiddenMaths(const QString& source);
+    explicit HiddenMaths(QString source);
 
     /// The source, with a marker in place of each formula.
     [[nodiscard]] const QString& markdown() const { return markdown_; }

@@ -26,14 +26,22 @@ ModelSession::ModelSession(EngineLink& link, Storage& storage, Notices& notices,
     link.subscribe(this, &ModelSession::on_loaded);
     link.subscribe(this, &ModelSession::on_cancelled);
     link.subscribe(this, &ModelSession::on_failed);
-    const QString first = launch_.model.empty() ? storage.preferences().last_model
-                                                : QString::fromStdString(launch_.model);
+    const store::Preferences& before = storage.preferences();
+    const QString first = launch_.model.empty() ? before.last_model : launch_.model.c_str();
+    if (!before.loading_model.isEmpty()) {
+        notices.warn(
+            QString("Spillway closed while it was loading %1, so that model was not loaded "
+                    "again.")
+                .arg(QFileInfo(before.loading_model).fileName()));
+        set_last_model({});
+    }
     if (!first.isEmpty()) inspect_and_load(first, launch_);
 }
 
 ModelSession::~ModelSession() {
     // Closing the window during a load is no reason to distrust the model.
-    if (loading()) set_last_model(QString::fromStdString(coming_.path));
+    const QString path = storage_.preferences().loading_model;
+    if (!path.isEmpty()) set_last_model(path);
 }
 
 void ModelSession::open(const QString& path) {
@@ -48,7 +56,7 @@ void ModelSession::inspect_and_load(const QString& path, const LoadOptions& over
                        options.resident_layers = overrides.resident_layers;
                    if (overrides.context_tokens > 0)
                        options.context_tokens = overrides.context_tokens;
-                   load(model, options);
+                   note_and_load({model, options});
                });
 }
 
@@ -58,16 +66,23 @@ LoadOptions ModelSession::options_for(const QString& path) const {
     options.model = path.toStdString();
     options.resident_layers = settings.resident_layers;
     options.context_tokens = settings.context_tokens;
+    options.kv_type = settings.kv_type;
     return options;
 }
 
-void ModelSession::load(const ModelInfo& model, LoadOptions options) {
+void ModelSession::note_and_load(const Load& wanted) {
+    // The note must be on disk before the load has a chance to end the program.
+    note_loading(wanted.model.path.c_str());
+    storage_.after_writes([this, wanted] { load(wanted); });
+}
+
+void ModelSession::load(const Load& wanted) {
     cancel();
     emit leaving();
-    set_last_model({});
-    coming_ = model;
-    options_ = std::move(options);
-    job_ = engine_.load(options_);
+    note_loading(wanted.model.path.c_str());  // An earlier load may have ended meanwhile.
+    notices_.warn({});
+    coming_ = wanted;
+    job_ = engine_.load(wanted.options);
     on_progress({.job = *job_});
     emit changed();
 }
@@ -83,13 +98,15 @@ void ModelSession::unload() {
     engine_.unload();
 }
 
-void ModelSession::setContext(int tokens) {
-    if (!loaded_ || tokens == context_tokens()) return;
-    remember([tokens](store::ModelSettings& model) {
-        model.context_tokens = tokens;
-        model.resident_layers.reset();  // Another number fits now.
+void ModelSession::reload_with(const std::function<void(store::ModelSettings&)>& change) {
+    if (!ready()) return;
+    const store::ModelSettings before = storage_.preferences().models.value(path());
+    remember([&](store::ModelSettings& model) {
+        model.context_tokens = options_.context_tokens;  // It may be from the command line.
+        model.resident_layers.reset();                   // Another number fits now.
+        change(model);
     });
-    load(loaded_->model, options_for(path()));
+    note_and_load({model(), options_for(path()), before});
 }
 
 void ModelSession::remember(const std::function<void(store::ModelSettings&)>& change) {
@@ -97,8 +114,17 @@ void ModelSession::remember(const std::function<void(store::ModelSettings&)>& ch
     storage_.change_preferences([&](store::Preferences& all) { change(all.models[path()]); });
 }
 
+void ModelSession::note_loading(const QString& path) {
+    if (storage_.preferences().loading_model == path) return;
+    storage_.change_preferences([&](store::Preferences& all) {
+        all.loading_model = path;
+        all.last_model.clear();
+    });
+}
+
 void ModelSession::set_last_model(const QString& path) {
     storage_.change_preferences([&](store::Preferences& all) {
+        all.loading_model.clear();
         all.last_model = path;
         if (!path.isEmpty() && !all.models.contains(path)) all.models.insert(path, {});
     });
@@ -123,10 +149,12 @@ void ModelSession::on_unloaded(const event::Unloaded& /*unloaded*/) {
 
 void ModelSession::on_loaded(const event::Loaded& loaded) {
     loaded_ = loaded;
-    for (const std::string& warning : loaded.warnings) {
-        notices_.report(QString::fromStdString(warning));
-    }
-    if (loaded.job == job_) end_load();
+    if (loaded.job != job_) return;
+    options_ = coming_.options;
+    QStringList warnings;
+    for (const std::string& warning : loaded.warnings) warnings << QString::fromStdString(warning);
+    notices_.warn(warnings.join('\n'));
+    end_load();
 }
 
 void ModelSession::on_cancelled(const event::Cancelled& cancelled) {
@@ -136,16 +164,18 @@ void ModelSession::on_cancelled(const event::Cancelled& cancelled) {
 void ModelSession::on_failed(const event::Failed& failed) {
     if (failed.job != job_) return;
     notices_.report(QString::fromStdString(failed.message));
+    const QString coming = coming_.model.path.c_str();
+    const store::ModelSettings tried = storage_.preferences().models.value(coming);
+    const std::optional<store::ModelSettings> before = coming_.settings_before;
+    if (!before && !tried.affects_loading()) return end_load();
     // Remembered settings may have stopped fitting, and only a loaded model's can be changed.
-    const QString coming = QString::fromStdString(coming_.path);
-    const LoadOptions remembered = options_for(coming);
-    if (!remembered.resident_layers && remembered.context_tokens == 0) return end_load();
     storage_.change_preferences([&](store::Preferences& all) {
-        all.models[coming] = {.sampling = all.models[coming].sampling};
+        all.models[coming] = before.value_or(store::ModelSettings{.sampling = tried.sampling});
     });
-    notices_.report("The model's context and placement were set back to their defaults.");
+    if (before && ready()) return end_load();
+    if (!before) notices_.report("The model's settings were set back to their defaults.");
     job_.reset();
-    load(coming_, options_for(coming));
+    load({coming_.model, options_for(coming)});
 }
 
 void ModelSession::end_load() {
@@ -159,7 +189,7 @@ QString ModelSession::path() const {
 }
 
 QString ModelSession::name() const {
-    if (loading()) return QString::fromStdString(coming_.name);
+    if (loading()) return QString::fromStdString(coming_.model.name);
     return loaded_ ? QString::fromStdString(loaded_->model.name) : QString();
 }
 
@@ -175,16 +205,8 @@ QString ModelSession::why_cpu() const {
     return loaded_ ? QString::fromStdString(loaded_->device.why_cpu) : QString();
 }
 
-QStringList ModelSession::context_choices() const {
-    if (!loaded_) return {};
-    const int longest = loaded_->model.trained_context_tokens;
-    QStringList choices;
-    for (qint64 tokens = 1024; tokens < longest; tokens *= 2) choices << QString::number(tokens);
-    return choices << QString::number(longest);
-}
-
 Sampling ModelSession::default_sampling() const {
-    const QString model = loading() ? QString::fromStdString(coming_.path) : path();
+    const QString model = loading() ? QString::fromStdString(coming_.model.path) : path();
     return storage_.preferences().models.value(model).sampling.value_or(Sampling());
 }
 

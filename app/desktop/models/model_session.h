@@ -17,8 +17,6 @@ class ModelSession : public QObject {
     Q_PROPERTY(QString device READ device_name NOTIFY changed)
     Q_PROPERTY(QString whyCpu READ why_cpu NOTIFY changed)
     Q_PROPERTY(bool hasVram READ has_vram NOTIFY changed)
-    Q_PROPERTY(int contextTokens READ context_tokens NOTIFY changed)
-    Q_PROPERTY(QStringList contextChoices READ context_choices NOTIFY changed)
     Q_PROPERTY(double progress MEMBER progress_ NOTIFY progressChanged)
     Q_PROPERTY(QString progressText MEMBER progress_text_ NOTIFY progressChanged)
 
@@ -31,14 +29,18 @@ public:
     void open(const QString& path);
     Q_INVOKABLE void cancel();
     Q_INVOKABLE void unload();
-    /// Loads the model again with a context of this many tokens.
-    Q_INVOKABLE void setContext(int tokens);
+    /// Changes what is remembered for the loaded model, and loads it again. If that fails, the
+    /// settings go back to what they were.
+    void reload_with(const std::function<void(store::ModelSettings&)>& change);
     /// Changes what is remembered for the loaded model.
     void remember(const std::function<void(store::ModelSettings&)>& change);
 
     /// How `path` would be loaded.
     [[nodiscard]] LoadOptions options_for(const QString& path) const;
+    /// How the loaded model was loaded.
     [[nodiscard]] const LoadOptions& options() const { return options_; }
+    /// Only when ready.
+    [[nodiscard]] const ModelInfo& model() const { return loaded_->model; }
     [[nodiscard]] bool ready() const { return loaded_.has_value(); }
     [[nodiscard]] bool loading() const { return job_.has_value(); }
     /// Empty unless ready.
@@ -49,7 +51,6 @@ public:
     [[nodiscard]] QString why_cpu() const;
     [[nodiscard]] bool has_vram() const { return loaded_ && loaded_->device.has_vram; }
     [[nodiscard]] int context_tokens() const { return loaded_ ? loaded_->plan.context_tokens : 0; }
-    [[nodiscard]] QStringList context_choices() const;
     [[nodiscard]] Sampling default_sampling() const;
 
 signals:
@@ -59,8 +60,16 @@ signals:
     void leaving();
 
 private:
+    struct Load {
+        ModelInfo model;
+        LoadOptions options;
+        std::optional<store::ModelSettings> settings_before;  ///< Of a `reload_with`.
+    };
+
     void inspect_and_load(const QString& path, const LoadOptions& overrides);
-    void load(const ModelInfo& model, LoadOptions options);
+    void note_and_load(const Load& wanted);
+    void load(const Load& wanted);
+    void note_loading(const QString& path);
     void set_last_model(const QString& path);
     void on_progress(const event::LoadProgress& progress);
     void on_unloaded(const event::Unloaded& unloaded);
@@ -73,8 +82,8 @@ private:
     Storage& storage_;
     Notices& notices_;
     LoadOptions launch_;
-    LoadOptions options_;  ///< Of the latest load.
-    ModelInfo coming_;
+    LoadOptions options_;
+    Load coming_;
     std::optional<JobId> job_;
     std::optional<event::Loaded> loaded_;
     double progress_ = 0;

@@ -51,15 +51,25 @@ void App::openFiles(const QList<QUrl>& files) {
             }
             library_.add(sorted.models + sorted.folders);
         }
-        for (const QString& path : sorted.texts) {
-            file_tasks_.run([path] { return read_attachment(path); },
-                            [this](const store::Attachment& text) { conversation_.attach(text); });
-        }
+        attach(sorted.texts);
     };
     file_tasks_.run([paths] { return sort_files(paths); }, open_sorted);
 }
 
+void App::attach(const QStringList& paths) {
+    const QString too_many =
+        QString("A message can have at most %1 attachments.").arg(Conversation::kMostAttachments);
+    if (paths.size() > Conversation::kMostAttachments) return notices_.report(too_many);
+    for (const QString& path : paths) {
+        file_tasks_.run([path] { return read_attachment(path); },
+                        [this, too_many](const store::Attachment& text) {
+                            if (!conversation_.attach(text)) notices_.report(too_many);
+                        });
+    }
+}
+
 void App::copy(const QString& text) {
+    if (text.isEmpty()) return;
     QGuiApplication::clipboard()->setText(text);
     if (!notices_.can_undo()) notices_.tell("Copied");
 }

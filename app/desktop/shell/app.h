@@ -5,6 +5,7 @@
 #include "desktop/download/downloads.h"
 #include "desktop/gauges/monitor.h"
 #include "desktop/models/library.h"
+#include "desktop/models/model_options.h"
 #include "desktop/shell/appearance.h"
 
 namespace spillway::desktop {
@@ -18,6 +19,7 @@ class App : public QObject {
     Q_PROPERTY(spillway::desktop::Notices* notices READ notices CONSTANT)
     Q_PROPERTY(spillway::desktop::Appearance* appearance READ appearance CONSTANT)
     Q_PROPERTY(spillway::desktop::ModelSession* session READ session CONSTANT)
+    Q_PROPERTY(spillway::desktop::ModelOptions* modelOptions READ model_options CONSTANT)
     Q_PROPERTY(spillway::desktop::Library* library READ library CONSTANT)
     Q_PROPERTY(spillway::desktop::Downloads* downloads READ downloads CONSTANT)
     Q_PROPERTY(spillway::desktop::Placement* placement READ placement CONSTANT)
@@ -39,6 +41,7 @@ public:
     Notices* notices() { return &notices_; }
     Appearance* appearance() { return &appearance_; }
     ModelSession* session() { return &session_; }
+    ModelOptions* model_options() { return &model_options_; }
     Library* library() { return &library_; }
     Downloads* downloads() { return &downloads_; }
     Placement* placement() { return &placement_; }
@@ -49,12 +52,15 @@ public:
     ChatList* chats() { return &chats_; }
 
 private:
+    void attach(const QStringList& paths);
+
     Notices notices_;
     EngineLink link_;
     Storage storage_{notices_};
     Appearance appearance_{storage_};
     ModelSession session_;
     Library library_{link_, storage_, notices_, session_};
+    ModelOptions model_options_{session_};
     Downloads downloads_{notices_, session_};
     Placement placement_{link_, session_};
     Monitor monitor_{link_, placement_};

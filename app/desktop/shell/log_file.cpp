@@ -2,6 +2,7 @@
 
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/spdlog.h>
+#include <sys/stat.h>
 
 #include <QDir>
 
@@ -14,10 +15,15 @@ void log_to_file() {
     constexpr size_t kOldFiles = 2;
     QString state = qEnvironmentVariable("XDG_STATE_HOME");
     if (!state.startsWith('/')) state = QDir::homePath() + "/.local/state";
+    spdlog::file_event_handlers keep_private;
+    keep_private.after_open = [](const std::string& /*path*/, std::FILE* file) {
+        ::fchmod(::fileno(file), S_IRUSR | S_IWUSR);
+    };
     try {
         store::make_private_folder(state + "/spillway");
-        spdlog::set_default_logger(spdlog::rotating_logger_mt(
-            "spillway", state.toStdString() + "/spillway/spillway.log", kFileBytes, kOldFiles));
+        spdlog::set_default_logger(
+            spdlog::rotating_logger_mt("spillway", state.toStdString() + "/spillway/spillway.log",
+                                       kFileBytes, kOldFiles, false, keep_private));
         spdlog::flush_on(spdlog::level::info);
     } catch (const std::exception& error) {
         qWarning("No log file: %s", error.what());

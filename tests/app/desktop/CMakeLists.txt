@@ -1,2 +1,2 @@
-spillway_test(desktop LIBRARIES spillway_desktop)
+spillway_test(desktop LIBRARIES spillway_app_properties spillway_desktop)
 target_compile_options(desktop_test PRIVATE -O0)

@@ -13,8 +13,10 @@
 #include "desktop/markup/highlight.h"
 #include "desktop/markup/markdown.h"
 #include "desktop/markup/segments.h"
-#include "spillway/error.h"
+#include "fuzz/app_properties.h"
+#include "spillway/engine.h"
 #include "store/files.h"
+#include "support/llama_folder.h"
 
 using namespace spillway;
 using namespace spillway::desktop;
@@ -117,18 +119,33 @@ private slots:
 
     void random_markup_never_yields_a_tag_of_its_own() {
         const QStringList parts =
-            QString("$ $$ \\( \\) \\frac \\text \\sqrt [ ] ( ) ![ { } ^ _ * ` > - 1. | <img>")
+            QString(
+                "$ $$ \\( \\) \\frac \\text \\sqrt [ ] ( ) ![ { } ^ _ * ` > - 1. | <img> < & "
+                "]( ]: file:/a &#60; <think> </think> 😀 ~~~c")
                 .split(' ') +
-            QStringList{"\"", "http://a.b", " ", "\n", "\n\n", "```"};
+            QStringList{"\"", "http://a.b", " ", "\n", "\n\n", "```", "\n|-|-|\n"};
         QRandomGenerator random(1);
         for (int round = 0; round < 3000; ++round) {
             QString text;
             while (text.size() < 80) text += parts[random.bounded(parts.size())];
-            for (const Segment& segment : split_markdown(text)) {
-                QVERIFY2(!markdown_html(segment.source).contains("<img"), qPrintable(text));
-            }
+            testing::check_markdown(text.toStdString());
         }
         QVERIFY(as_read('$' + QString(4000, '{') + "x$").endsWith('x'));
+    }
+
+    void a_short_text_cannot_spell_a_huge_page() {
+        const QString wide_table = QString("|a").repeated(100) + '\n' +
+                                   QString("|-").repeated(100) + QString("\n|b").repeated(1400);
+        const QString repeated_link =
+            "[a]: http://a.b/" + QString(2000, 'c') + "\n\n" + QString("[a]").repeated(900);
+        QString formulas_in_formulas;
+        for (int next = 1; next < 12; ++next) {
+            formulas_in_formulas +=
+                "$\\text{" + QString("\uFDD0%1\uFDD1").arg(next).repeated(9) + "}$ ";
+        }
+        for (const QString& text : {wide_table, repeated_link, formulas_in_formulas}) {
+            QVERIFY(markdown_html(text).size() < 5 * text.size());
+        }
     }
 
     void reasoning_is_split_from_the_answer() {
@@ -147,6 +164,12 @@ private slots:
             store::write_private_file(path, QByteArray::fromHex(hex));
             QCOMPARE(read_attachment(path).text, "é\nb");
         }
+        store::write_private_file(path, "\x93\x80 5\x94");
+        QCOMPARE(read_attachment(path).text, "“€ 5”");
+        store::write_private_file(path, QByteArray("東京都は").chopped(1));
+        QVERIFY(read_attachment(path).text.startsWith("東京都\uFFFD"));
+        store::write_private_file(path, QByteArray(201, 'a') + '\0');
+        QVERIFY(failure_of([&] { read_attachment(path); }).contains("neither a text file"));
         store::write_private_file(path, QByteArray::fromHex("89504e470d0a1a0a0000000d49484452"));
         QVERIFY(failure_of([&] { read_attachment(path); }).contains("neither a text file"));
         QFile::resize(path, 9 << 20);
@@ -205,6 +228,19 @@ private slots:
         QVERIFY(fetch("maker/model").endsWith("/maker/model/m-Q4_K_M-00001-of-00002.gguf"));
         QCOMPARE(fetched(), hub.files.keys().mid(2));
         QVERIFY(failure_of([&] { fetch("maker/model/blob/main/x.gguf"); }).contains("x.gguf"));
+    }
+
+    void a_repository_of_safetensors_is_converted_and_its_sources_removed() {
+        LoopbackHub hub;
+        for (const auto& [name, bytes] : testing::llama_folder()) {
+            hub.files[name.c_str()] = QByteArray::fromStdString(bytes);
+        }
+        const ModelInfo model = inspect_model(fetch("maker/model").toStdString());
+        QCOMPARE(model.quantization, "Q8_0");
+        QCOMPARE(model.layers, 1);
+        QCOMPARE(QDir(folder_->filePath("maker/model"))
+                     .entryList(QDir::AllEntries | QDir::NoDotAndDotDot),
+                 QStringList{"model-Q8_0.gguf"});
     }
 
     void a_broken_download_resumes_whether_or_not_the_server_can() {

@@ -1,2 +1,2 @@
-spillway_test(store LIBRARIES spillway_store)
+spillway_test(store LIBRARIES spillway_app_properties spillway_store)
 target_compile_options(store_test PRIVATE -O0)

@@ -1,15 +1,16 @@
-#include <sys/resource.h>
-
 #include <QDir>
 #include <QStringEncoder>
 #include <QTemporaryDir>
 #include <QTest>
-#include <csignal>
 
+#include "fuzz/app_properties.h"
 #include "store/chat_export.h"
 #include "store/chat_store.h"
 #include "store/files.h"
 #include "store/preferences.h"
+#include "support/compare.h"
+#include "support/full_disk.h"
+#include "support/mutation.h"
 
 using namespace spillway;
 using namespace spillway::store;
@@ -59,21 +60,6 @@ void expect_branched_chat(const Chat& chat) {
     QCOMPARE(chat.messages.rbegin()->second.ending, Ending::Cut);
     QCOMPARE(chat.messages.begin()->second.attachments.value(0).text, "```\nMap\n");
 }
-
-/// While it lives, no file can grow, as on a full disk.
-class FullDisk {
-public:
-    FullDisk() {
-        std::signal(SIGXFSZ, SIG_IGN);
-        getrlimit(RLIMIT_FSIZE, &usual_);
-        const rlimit none{0, usual_.rlim_max};
-        setrlimit(RLIMIT_FSIZE, &none);
-    }
-    ~FullDisk() { setrlimit(RLIMIT_FSIZE, &usual_); }
-
-private:
-    rlimit usual_{};
-};
 
 }  // namespace
 
@@ -137,12 +123,14 @@ private slots:
         Chat chat = chat_saying("Full", "First");
         bool refused = false;
         try {
-            const FullDisk full;
+            const testing::FullDisk full;
             chats.save(chat.header, {chat.messages.at(chat.header.leaf)});
         } catch (const SqliteError&) {
             refused = true;
         }
         QVERIFY(refused);
+        QCOMPARE(titles(chats.list()), QStringList{"Full"});
+        QCOMPARE(texts(chats.load(chat.header.id).value(), chat.header.leaf), QStringList{"First"});
         const ChatMessage second = chat.add({.parent = chat.header.leaf, .text = "Second"});
         chats.save(chat.header, {second});
         QCOMPARE(texts(ChatStore(path_).load(chat.header.id).value(), second.id),
@@ -192,6 +180,20 @@ private slots:
         QCOMPARE(titles(ChatStore(backup).list()), QStringList{"Rivers"});
     }
 
+    void a_migration_keeps_the_chats_and_sets_the_version() {
+        ChatStore(path_).save_whole({branched_chat()});
+        std::vector<const char*> scripts(chat_migrations().begin(), chat_migrations().end());
+        scripts.push_back("ALTER TABLE chat ADD COLUMN colour INTEGER DEFAULT 7");
+        Database database(path_);
+        migrate(database, path_, scripts);
+        Statement row =
+            database.query("SELECT title, colour, user_version FROM chat, pragma_user_version");
+        QVERIFY(row.next());
+        QCOMPARE(row.text(0), "Rivers");
+        QCOMPARE(row.integer(1), 7);
+        QCOMPARE(row.integer(2), std::ssize(scripts));
+    }
+
     void a_version_1_database_opens() {
         Database(path_).run_script(contents(QFINDTESTDATA("fixtures/chats-v1.sql")));
         ChatStore chats(path_);
@@ -226,15 +228,18 @@ private slots:
     }
 
     void an_exported_chat_imports_as_a_new_one_in_any_usual_encoding() {
-        const Chat chat = branched_chat();
+        Chat chat = branched_chat();
+        chat.messages.begin()->second.attachments[0].name = "é.txt";
         const QByteArray json = export_json(chat);
         QStringEncoder utf16(QStringEncoder::Utf16LE, QStringEncoder::Flag::WriteBom);
-        for (const QByteArray& file :
-             QList<QByteArray>{json, "\xEF\xBB\xBF" + QByteArray(json).replace("\n", "\r\n"),
-                               utf16(QString(json))}) {
+        for (const QByteArray& file : QList<QByteArray>{
+                 json, "\xEF\xBB\xBF" + QByteArray(json).replace("\n", "\r\n"),
+                 utf16(QString(json)), QStringEncoder(QStringEncoder::Utf16BE)(QString(json)),
+                 QString(json).toLatin1().replace('\n', '\r')}) {
             const Chat imported = import_json(file);
             QVERIFY(imported.header.id != chat.header.id);
             expect_branched_chat(imported);
+            QCOMPARE(imported.messages.begin()->second.attachments[0].name, "é.txt");
         }
     }
 
@@ -246,6 +251,30 @@ private slots:
                  start + R"([{"id": 1, "parent": 0, "role": "cat", "text": ""}]})"}) {
             QVERIFY_THROWS_EXCEPTION(Error, import_json(file));
         }
+    }
+
+    void import_has_limits_on_nesting_messages_and_titles() {
+        const QByteArray start = R"({"format": "spillway-chat", "title": )" +
+                                 ('"' + QByteArray(9000, 'a') + '"') + R"(, "messages": [)";
+        const QByteArray message = R"({"id": 1, "parent": 0, "role": "user", "text": ""})";
+        QCOMPARE(import_json(start + message + "]}").header.title, QString(200, 'a') + u'…');
+        SPILLWAY_VERIFY_MENTIONS(
+            testing::error_message([&] { import_json(start + QByteArray(1 << 20, '[')); }),
+            "nested");
+        SPILLWAY_VERIFY_MENTIONS(
+            testing::error_message(
+                [&] { import_json(start + QByteArray("0,").repeated(100'000) + "0]}"); }),
+            "limit of 100,000");
+    }
+
+    void a_mutated_export_is_refused_or_is_a_whole_chat() {
+        const std::string sound = export_json(branched_chat()).toStdString();
+        std::mt19937 random(1);
+        int imported = 0;
+        for (int round = 0; round < 2000; ++round) {
+            imported += testing::check_chat_import(testing::mutated(sound, random)) ? 1 : 0;
+        }
+        QVERIFY(imported > 100 && imported < 1900);
     }
 
     void markdown_holds_the_branch_on_view() {
@@ -260,6 +289,8 @@ private slots:
                  QString("abcdefgh ").repeated(5) + "abcdefgh…");
         QCOMPARE(file_name_for("../../a/b: 東京?"), "a b 東京");
         QCOMPARE(file_name_for("..."), "Chat");
+        QCOMPARE(file_name_for("- --all\n"), "all");
+        QCOMPARE(file_name_for("../" + QString(56, 'a') + "😀"), QString(56, 'a'));
     }
 };
 

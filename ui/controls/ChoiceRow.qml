@@ -4,43 +4,45 @@ import QtQuick.Layouts
 import Spillway
 import Spillway.App
 
+// A label, and a drop-down of what can be chosen.
 RowLayout {
     id: root
 
-    required property ModelSession session
+    required property string title
+    required property Choice choice
 
-    function describe(tokens: real): string {
-        return tokens.toLocaleString(Qt.locale("en"), "f", 0) + " tokens";
-    }
+    spacing: Theme.gap
 
-    Heading {
-        text: "Context"
+    Body {
+        text: root.title
         Layout.fillWidth: true
     }
     TextButton {
         id: button
-        text: root.describe(root.session.contextTokens)
+        text: root.choice.names[root.choice.current] ?? ""
         glyph: "chevron-down"
+        widest: 200
         implicitHeight: 26
         horizontalPadding: 10
-        Accessible.description: "Changing the context loads the model again"
+        Accessible.name: `${root.title}: ${text}`
         onClicked: menu.open()
 
         ActionMenu {
             id: menu
+            x: button.width - width
             y: button.height + 4
 
             Repeater {
-                model: root.session.contextChoices
+                model: root.choice.names
 
                 ActionItem {
                     required property string modelData
-                    readonly property int tokens: Number(modelData)
-                    text: root.describe(tokens)
-                    glyph: tokens === root.session.contextTokens ? "check2" : ""
+                    required property int index
+                    text: modelData
+                    glyph: index === root.choice.current ? "check2" : ""
                     onTriggered: {
                         menu.close();
-                        root.session.setContext(tokens);
+                        root.choice.choose(index);
                     }
                 }
             }

@@ -1,0 +1,80 @@
+#include "fuzz/app_properties.h"
+
+#include <QRegularExpression>
+
+#include "desktop/markup/highlight.h"
+#include "desktop/markup/markdown.h"
+#include "desktop/markup/segments.h"
+#include "spillway/error.h"
+#include "store/chat_export.h"
+
+namespace spillway::testing {
+namespace {
+
+void insist(bool holds, const char* property) {
+    if (!holds) throw std::logic_error(property);
+}
+
+void check_rich_text(const QString& html) {
+    static const QRegularExpression harmless_tag(
+        R"(\G</?(?:p|div|span|pre|code|b|i|s|su[bp]|br|hr|table|t[rd])(?: \w+=[\w-]+)*>)"
+        R"(|\G</a>|\G<a href="(?i:\s*https?:)[^"]*">)");
+    insist(html.size() < 1'000'000, "rich text is of bounded size");
+    // A formula may cut a character in two, which is drawn as a box and would stop the matching.
+    const QString whole = QString::fromUtf8(html.toUtf8());
+    for (qsizetype at = whole.indexOf('<'); at >= 0;) {
+        const QRegularExpressionMatch tag =
+            harmless_tag.match(whole, at, QRegularExpression::NormalMatch,
+                               QRegularExpression::DontCheckSubjectStringMatchOption);
+        insist(tag.hasMatch(), "every tag is harmless, and every link is to the web");
+        at = whole.indexOf('<', tag.capturedEnd());
+    }
+}
+
+QStringList branch_texts(const store::Chat& chat) {
+    QStringList texts;
+    for (const store::ChatMessage* message : chat.branch(chat.header.leaf)) {
+        texts << QString::fromUtf8(store::text_with_attachments(*message).toUtf8());
+    }
+    return texts;
+}
+
+}  // namespace
+
+void check_markdown(std::string_view reply) {
+    const QString text = QString::fromUtf8(reply.data(), std::ssize(reply));
+    insist(desktop::split_plain(text).join("") == text, "plain pieces add up to the text");
+    const desktop::Reasoned parts = desktop::split_reasoning(text);
+    for (const desktop::Segment& piece :
+         desktop::split_markdown(parts.reasoning) + desktop::split_markdown(parts.answer)) {
+        insist(piece.source.size() < 10'000, "a piece is short");
+        insist(piece.source.isValidUtf16(), "a piece holds whole characters");
+        check_rich_text(piece.is_code ? desktop::code_html(piece.source, piece.language)
+                                      : desktop::markdown_html(piece.source));
+    }
+}
+
+bool check_chat_import(std::string_view file) {
+    store::Chat chat;
+    try {
+        chat = store::import_json(QByteArray(file.data(), std::ssize(file)));
+    } catch (const Error&) {
+        return false;
+    }
+    for (const auto& [id, message] : chat.messages) {
+        insist(
+            message.parent == 0 || (message.parent < id && chat.messages.contains(message.parent)),
+            "a message comes after its parent");
+    }
+    insist(chat.messages.contains(chat.header.leaf), "the branch on view exists");
+    const store::Chat again = store::import_json(store::export_json(chat));
+    insist(
+        again.messages.size() == chat.messages.size() && branch_texts(again) == branch_texts(chat),
+        "an export gives the chat back");
+    const QByteArray name = store::file_name_for(chat.header.title).toUtf8();
+    insist(!name.isEmpty() && name.size() <= 240 && !name.contains('/') && !name.contains('.'),
+           "the title makes a safe file name");
+    return true;
+}
+
+}  // namespace spillway::testing

@@ -1,0 +1,36 @@
+import QtQuick
+import QtQuick.Layouts
+import Spillway
+
+// A problem or a warning, until it is dismissed.
+Card {
+    id: root
+
+    required property string text
+    property bool alarming: false
+
+    signal dismissed
+
+    visible: text !== ""
+    padding: Theme.gap
+    color: alarming ? Theme.dangerWash : Theme.cautionWash
+    border.width: 0
+    Accessible.role: Accessible.AlertMessage
+    Accessible.name: text
+
+    RowLayout {
+        Note {
+            text: root.text
+            alarming: root.alarming
+            ink: root.alarming ? Theme.danger : Theme.caution
+            Layout.margins: 5
+        }
+        IconButton {
+            glyph: "x-lg"
+            text: "Dismiss"
+            small: true
+            Layout.alignment: Qt.AlignTop
+            onClicked: root.dismissed()
+        }
+    }
+}
