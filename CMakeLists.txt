@@ -6,6 +6,7 @@ option(SPILLWAY_CUDA "Build the CUDA device (needs the CUDA toolkit)" ON)
 option(SPILLWAY_DESKTOP "Build the window (needs Qt Quick)" ON)
 option(SPILLWAY_TESTS "Build the tests (needs Qt Test)" ON)
 option(SPILLWAY_WERROR "Treat compiler warnings as errors" OFF)
+set(SPILLWAY_SANITIZE "" CACHE STRING "Sanitizers: thread, or address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -35,6 +36,11 @@ if(SPILLWAY_CUDA)
     set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
     set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
     set(CMAKE_CUDA_STANDARD 20)
+    # The kernels use only what sm_80 has, and one PTX for all cards halves the time to compile.
+    set(SPILLWAY_CUDA_CARDS "" CACHE STRING "Further cards to build for, such as sm_89;sm_90")
+    foreach(card IN LISTS SPILLWAY_CUDA_CARDS)
+        add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_80,code=${card}>)
+    endforeach()
 endif()
 
 # Designated initialisers leave members at their defaults on purpose.
@@ -45,6 +51,11 @@ if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()
 
+if(SPILLWAY_SANITIZE)
+    set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
+    string(APPEND CMAKE_CXX_FLAGS " -fsanitize=${SPILLWAY_SANITIZE} -fno-sanitize-recover=all")
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
@@ -53,6 +64,7 @@ find_package(PkgConfig REQUIRED)
 add_subdirectory(kernels)
 add_subdirectory(engine)
 add_subdirectory(app)
+add_subdirectory(packaging)
 
 if(SPILLWAY_TESTS)
     enable_testing()

@@ -6,12 +6,21 @@ target_include_directories(spillway_engine_internals INTERFACE ${CMAKE_CURRENT_S
 target_link_libraries(spillway_engine_internals
     INTERFACE spillway_kernels spdlog::spdlog Threads::Threads)
 
+# All the parts in one file, for other projects. Its soname changes with each release, since the
+# structs of include/ grow.
+add_library(spillway_library SHARED)
+set_target_properties(spillway_library PROPERTIES
+    OUTPUT_NAME spillway EXPORT_NAME engine VERSION ${PROJECT_VERSION})
+target_compile_features(spillway_library INTERFACE cxx_std_20)
+target_link_options(spillway_library PRIVATE LINKER:--no-undefined)
+
 # spillway_engine_part(<name> SOURCES <file>... [LIBRARIES <target>...])
 function(spillway_engine_part name)
     cmake_parse_arguments(PARSE_ARGV 1 part "" "" "SOURCES;LIBRARIES")
     add_library(spillway_${name} STATIC ${part_SOURCES})
     target_link_libraries(spillway_${name} PUBLIC spillway_engine_internals ${part_LIBRARIES})
     set_target_properties(spillway_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+    target_sources(spillway_library PRIVATE $<TARGET_OBJECTS:spillway_${name}>)
 endfunction()
 
 add_subdirectory(log)
@@ -30,3 +39,4 @@ add_library(spillway_engine INTERFACE)
 target_include_directories(spillway_engine INTERFACE include)
 target_link_libraries(spillway_engine
     INTERFACE $<LINK_ONLY:spillway_tools> $<LINK_ONLY:spillway_import>)
+target_link_libraries(spillway_library PRIVATE spillway_engine)
