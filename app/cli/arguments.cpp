@@ -62,6 +62,16 @@ Reader kv_type(KvType& target) {
     };
 }
 
+Reader draft_choice(DraftChoice& target) {
+    return [&target](const std::string& name) {
+        if (name != "auto" && name != "off" && name != "lookup" && name != "self")
+            reject(name, "auto, off, lookup or self");
+        if (name == "off") target = DraftChoice::Off;
+        if (name == "lookup") target = DraftChoice::Lookup;
+        if (name == "self") target = DraftChoice::Self;
+    };
+}
+
 Reader layer_count(std::optional<int>& target) {
     return [&target](const std::string& count) {
         if (count == "auto") return;
@@ -127,6 +137,18 @@ public:
         option("-c,--context", "N", number(load.context_tokens, 0), "Context length in tokens");
         option("--kv-type", "f16|q8_0", kv_type(load.kv_type), "The format of the KV cache");
         option("--threads", "N", number(load.threads, 0, 1024), "CPU threads");
+        option("--draft", "auto|off|lookup|self", draft_choice(load.speculation.draft),
+               "What guesses the tokens that each pass checks");
+        option("--draft-model", "FILE", text(load.speculation.draft_model),
+               "A small model of the same family, to guess with");
+        option("--draft-nodes", "N", number(load.speculation.nodes, 0, Speculation::max_nodes),
+               "Tokens that each pass checks; 0 for as many as pay");
+        option("--skip-threshold", "X", number(load.shortcuts.skip_threshold, 0.0F, 1.0F),
+               "Lossy: skip streamed layers whose input and output have this cosine");
+        option("--early-exit", "X", number(load.shortcuts.early_exit, 0.0F, 1.0F),
+               "Lossy: end a pass at a late layer whose input and output have this cosine");
+        flag("--requant-q4k", load.shortcuts.requant_q4k,
+             "Lossy: hold layers that stream from RAM as Q4_K");
     }
 
     void reply_options() {

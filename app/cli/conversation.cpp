@@ -33,6 +33,11 @@ void comment_on(const ReplyStats& stats) {
     if (stats.stop_reason == StopReason::ContextFull) {
         tell("The reply filled the context. Raise it with -c.");
     }
+    if (stats.is_lossy()) {
+        tell(fmt::format(
+            "This reply is lossy: {} layers skipped, {} early exits, {} layers requantised.",
+            stats.skipped_layers, stats.early_exits, stats.requantized_layers));
+    }
     if (is_terminal(stderr)) tell(speed_text(stats));
 }
 

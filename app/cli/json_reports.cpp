@@ -43,7 +43,15 @@ Json placement_object(const Plan& plan) {
 Json bill_object(const MemoryBill& bill) {
     return {{"weights_bytes", bill.weights_bytes}, {"kv_bytes", bill.kv_bytes},
             {"ring_bytes", bill.ring_bytes},       {"scratch_bytes", bill.scratch_bytes},
-            {"total_bytes", bill.total_bytes()},   {"budget_bytes", bill.budget_bytes}};
+            {"total_bytes", bill.total_bytes()},   {"budget_bytes", bill.budget_bytes},
+            {"draft_bytes", bill.draft_bytes}};
+}
+
+Json lossy_object(const ReplyStats& stats) {
+    if (!stats.is_lossy()) return nullptr;
+    return {{"skipped_layers", stats.skipped_layers},
+            {"early_exits", stats.early_exits},
+            {"requantized_layers", stats.requantized_layers}};
 }
 
 Json phase_speed(const BenchPhase& phase) {
@@ -102,7 +110,9 @@ std::string bench_json(const BenchResult& result) {
                       {"decode", phase_object(result.decode, result.ceilings)},
                       {"load_seconds", result.load_time.count()},
                       {"peak_vram_bytes", result.peak_vram_bytes},
-                      {"peak_ram_bytes", result.peak_ram_bytes}});
+                      {"peak_ram_bytes", result.peak_ram_bytes},
+                      {"speculation", phase_object(result.speculation, result.ceilings)},
+                      {"draft_passes", result.draft_passes}});
 }
 
 std::string reply_json(const std::string& text, const ReplyStats& stats, const Plan& plan) {
@@ -111,6 +121,9 @@ std::string reply_json(const std::string& text, const ReplyStats& stats, const P
                       {"stop_reason", stop_reason_name(stats.stop_reason)},
                       {"passes", stats.passes},
                       {"prompt_tokens", stats.prompt_tokens},
+                      {"tokens_per_pass", null_if_zero(stats.tokens_per_pass)},
+                      {"decode_tok_s", null_if_zero(stats.tokens_per_s)},
+                      {"lossy", lossy_object(stats)},
                       {"placement", placement_object(plan)}});
 }
 

@@ -71,6 +71,16 @@ std::string phase_fields(std::string_view label, const BenchPhase& phase, const 
     return lines;
 }
 
+std::string speculation_field(const BenchResult& result) {
+    const BenchPhase& phase = result.speculation;
+    if (phase.passes == 0) return {};
+    const auto each = [&](double total) { return total / phase.passes; };
+    return '\n' + field("Speculation",
+                        fmt::format("{:.3f} s to draft in {:.1f} passes and check {:.0f} nodes",
+                                    each(phase.time.count()), each(result.draft_passes),
+                                    each(phase.tokens)));
+}
+
 }  // namespace
 
 std::string forecast_text(const Forecast& forecast) {
@@ -82,12 +92,16 @@ std::string forecast_text(const Forecast& forecast) {
                                   model.vocabulary_size)) +
         field("Context", fmt::format("{} tokens, trained for {}", plan.context_tokens,
                                      model.trained_context_tokens));
+    if (const uint64_t bytes = plan.vram.draft_bytes + plan.ram.draft_bytes; bytes > 0) {
+        text += field("Draft", fmt::format("{} of the total below, in place of {} layers",
+                                           size_text(bytes), plan.layers_evicted_by_draft));
+    }
     if (!plan.refusal.empty()) {
         text += field("Cannot run", plan.refusal);
     } else if (plan.predicted_tokens_per_s > 0) {
         text += field("Predicted",
-                      fmt::format("{:.2f} tokens/s, limited by {}", plan.predicted_tokens_per_s,
-                                  bottleneck_name(plan.bottleneck)));
+                      fmt::format("{:.2f} tokens/s at one a pass, limited by {}",
+                                  plan.predicted_tokens_per_s, bottleneck_name(plan.bottleneck)));
     }
     return text + '\n' + bill_table(forecast);
 }
@@ -103,7 +117,7 @@ std::string bench_text(const BenchResult& result) {
     if (result.setup.device.has_vram) text += field("Peak VRAM", size_text(result.peak_vram_bytes));
     return text + field("Peak RSS", size_text(result.peak_ram_bytes)) +
            phase_fields("Prefill", result.prefill, result.ceilings) +
-           phase_fields("Decode", result.decode, result.ceilings);
+           phase_fields("Decode", result.decode, result.ceilings) + speculation_field(result);
 }
 
 std::string machine_text(const MachineReport& report) {
@@ -128,8 +142,9 @@ std::string machine_text(const MachineReport& report) {
 }
 
 std::string speed_text(const ReplyStats& stats) {
-    return fmt::format("[{} tokens, {:.1f} tokens/s, first after {:.2f} s]", stats.tokens.size(),
-                       stats.tokens_per_s, stats.time_to_first_token.count());
+    return fmt::format("[{} tokens, {:.1f} tokens/s, {:.1f} a pass, first after {:.2f} s]",
+                       stats.tokens.size(), stats.tokens_per_s, stats.tokens_per_pass,
+                       stats.time_to_first_token.count());
 }
 
 }  // namespace spillway::cli

@@ -55,4 +55,13 @@ void Context::extend(std::span<const Token> tokens, const Control& control, cons
     evaluate(slots_.chain(tokens), control, route);
 }
 
+int Context::read_rest(std::span<const Token> text, const Control& control, const Route& route) {
+    int count = 0;
+    while (size() < std::ssize(text)) {
+        count = std::min(static_cast<int>(text.size()) - size(), batch_tokens());
+        extend(text.subspan(size(), count), control, route);
+    }
+    return count - 1;
+}
+
 }  // namespace spillway

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "decode/kv_cache.h"
 #include "decode/slot_tree.h"
 #include "model/transformer.h"
@@ -30,11 +32,27 @@ public:
     /// The same for tokens that continue the text.
     void extend(std::span<const Token> tokens, const Control& control = {},
                 const Route& route = {});
+    /// Reads all of `text` beyond what the context holds, in as many passes as that takes. Returns
+    /// the index of its last token in the last pass.
+    int read_rest(std::span<const Token> text, const Control& control, const Route& route = {});
     /// For a node of the last pass; see Transformer::logits.
     std::span<const float> logits(int index, int rows = WorkspaceLayout::logit_rows) {
         return transformer_.logits(index, rows);
     }
     void exercise_output() { transformer_.exercise_output(); }
+
+    /// Drops whatever the context reads while this lives.
+    class Rollback {
+    public:
+        explicit Rollback(Context& context) : context_(context), size_(context.size()) {}
+        ~Rollback() { context_.truncate(std::min(size_, context_.size())); }
+        Rollback(const Rollback&) = delete;
+        Rollback& operator=(const Rollback&) = delete;
+
+    private:
+        Context& context_;
+        int size_;
+    };
 
 private:
     int capacity_;

@@ -6,6 +6,7 @@
 
 #include "decode/sampler.h"
 #include "spillway/error.h"
+#include "stream/stopwatch.h"
 #include "text/detokenizer.h"
 #include "text/stop_filter.h"
 
@@ -47,12 +48,12 @@ Prompt chat_prompt(const text::ChatFormat& format, const Request& request, int c
 
 class Reply {
 public:
-    Reply(Context& context, const text::Tokenizer& tokenizer, const Request& request,
+    Reply(const Decoder& decoder, const text::Tokenizer& tokenizer, const Request& request,
           const GenerationHooks& hooks, Prompt prompt)
-        : context_(context),
+        : context_(decoder.context), speculator_(decoder.speculator), shortcuts_(decoder.shortcuts),
           tokenizer_(tokenizer),
           hooks_(hooks),
-          max_tokens_(request.max_tokens.value_or(context.capacity() + 1)),
+          max_tokens_(request.max_tokens.value_or(context_.capacity() + 1)),
           sampler_(request.sampling),
           detokenizer_(tokenizer, starts_text(request)),
           stops_(request.stop_strings),
@@ -62,7 +63,6 @@ public:
     }
 
     ReplyStats write() {
-        const int passes_before = context_.passes();
         try {
             stats_.stop_reason = max_tokens_ > 0 ? decode(read_prompt()) : StopReason::TokenLimit;
         } catch (const Interrupted&) {
@@ -70,14 +70,13 @@ public:
         }
         if (!stops_.stopped()) show(stops_.push(detokenizer_.finish()));
         if (!stops_.stopped()) show(stops_.finish());
-        stats_.passes = context_.passes() - passes_before;
+        stats_.skipped_layers = static_cast<int>(shortcuts_.route().skipped.size());
+        stats_.early_exits = shortcuts_.early_exits();
         stats_.tokens.assign(text_.begin() + stats_.prompt_tokens, text_.end());
         return stats_;
     }
 
 private:
-    using Clock = std::chrono::steady_clock;
-
     static bool starts_text(const Request& request) {
         if (request.raw_prompt) return request.raw_prompt->empty();
         return request.messages.empty() || request.messages.back().role != "assistant";
@@ -86,7 +85,8 @@ private:
     /// Returns the index of the prompt's last token in the last pass.
     int read_prompt() {
         // The last token is always evaluated, since its logits are needed.
-        context_.retain(std::span(text_).first(text_.size() - 1));
+        const int watched = std::min(stats_.prompt_tokens, shortcuts_.tokens_to_watch());
+        context_.retain(std::span(text_).first(text_.size() - watched));
         stats_.cached_tokens = context_.size();
         const auto unread = std::span<const Token>(text_).subspan(stats_.cached_tokens);
         hooks_.prompt.advance(0, unread.size());
@@ -97,24 +97,45 @@ private:
                 hooks_.prompt.advance(done + count * layer / layers, unread.size());
             };
             hooks_.before_pass();
-            context_.extend(unread.subspan(done, count), {hooks_.prompt.stop, on_layer});
+            const bool is_last = done + count == unread.size();
+            context_.extend(unread.subspan(done, count), {hooks_.prompt.stop, on_layer},
+                            is_last ? shortcuts_.watch_prompt(static_cast<int>(count)) : Route{});
+            ++stats_.passes;
         }
+        shortcuts_.begin_reply();
         return static_cast<int>(count) - 1;
     }
 
     StopReason decode(int row) {
-        for (;; row = 0) {
-            if (const auto reason = accept(sampler_.sample(context_.logits(row), text_)))
-                return *reason;
-            hooks_.before_pass();
-            context_.extend({&text_.back(), 1}, {hooks_.prompt.stop});
+        const int prompt_passes = stats_.passes;
+        std::vector<Token> tokens{sampler_.sample(context_.logits(row), text_)};
+        for (;; tokens = next_tokens()) {
+            hooks_.on_tokens(static_cast<int>(tokens.size()));
+            for (const Token token : tokens) {
+                hooks_.prompt.throw_if_stopped();
+                if (const int passes = stats_.passes - prompt_passes; passes > 0)
+                    stats_.tokens_per_pass = static_cast<double>(written()) / passes;
+                if (const std::optional<StopReason> reason = accept(token)) return *reason;
+            }
         }
     }
 
+    /// One pass.
+    std::vector<Token> next_tokens() {
+        const std::stop_token& stop = hooks_.prompt.stop;
+        hooks_.before_pass();
+        ++stats_.passes;
+        if (shortcuts_.exits_early())
+            return {sampler_.sample(shortcuts_.logits_after(text_, stop), text_)};
+        return speculator_.step(text_, sampler_, max_tokens_ - written(), stop, shortcuts_.route()).tokens;
+    }
+
+    [[nodiscard]] int written() const { return static_cast<int>(text_.size()) - stats_.prompt_tokens; }
+
     /// Adds a token to the reply, and says if that ends it.
     std::optional<StopReason> accept(Token token) {
-        const int earlier = static_cast<int>(text_.size()) - stats_.prompt_tokens;
-        const Seconds elapsed = Clock::now() - start_;
+        const int earlier = written();
+        const Seconds elapsed = watch_.elapsed();
         if (earlier == 0) {
             stats_.time_to_first_token = elapsed;
         } else {
@@ -123,7 +144,6 @@ private:
         if (tokenizer_.ends_turn(token)) return StopReason::EndOfTurn;
 
         text_.push_back(token);
-        hooks_.on_token();
         // Some models pad their output matrix beyond the vocabulary.
         if (token < tokenizer_.size()) show(stops_.push(detokenizer_.push(token)));
         if (stops_.stopped()) return StopReason::StopString;
@@ -137,6 +157,8 @@ private:
     }
 
     Context& context_;
+    Speculator& speculator_;
+    LayerShortcuts& shortcuts_;
     const text::Tokenizer& tokenizer_;
     const GenerationHooks& hooks_;
     int max_tokens_;
@@ -145,20 +167,21 @@ private:
     text::StopFilter stops_;
     std::vector<Token> text_;  ///< The prompt and the reply so far.
     ReplyStats stats_;
-    Clock::time_point start_ = Clock::now();
+    Stopwatch watch_;
 };
 
 }  // namespace
 
-ReplyStats generate(Context& context, const text::Tokenizer& tokenizer,
+ReplyStats generate(const Decoder& decoder, const text::Tokenizer& tokenizer,
                     const text::ChatFormat& format, const Request& request,
                     const GenerationHooks& hooks) {
     if (request.max_tokens.value_or(0) < 0) throw Error("The token limit must be 0 or more.");
+    const int capacity = decoder.context.capacity();
     Prompt prompt = request.raw_prompt
-                        ? raw_prompt(tokenizer, *request.raw_prompt, context.capacity())
-                        : chat_prompt(format, request, context.capacity());
+                        ? raw_prompt(tokenizer, *request.raw_prompt, capacity)
+                        : chat_prompt(format, request, capacity);
     if (prompt.tokens.empty()) throw Error("The prompt is empty.");
-    return Reply(context, tokenizer, request, hooks, std::move(prompt)).write();
+    return Reply(decoder, tokenizer, request, hooks, std::move(prompt)).write();
 }
 
 }  // namespace spillway

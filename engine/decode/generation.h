@@ -2,7 +2,8 @@
 
 #include <functional>
 
-#include "decode/context.h"
+#include "decode/draft/speculator.h"
+#include "decode/layer_shortcuts.h"
 #include "text/chat_format.h"
 #include "text/tokenizer.h"
 
@@ -12,13 +13,21 @@ namespace spillway {
 struct GenerationHooks {
     Control prompt;  ///< Its stop ends the reply too. Progress is in tokens.
     std::function<void(std::string)> on_text;
-    std::function<void()> on_token;
+    /// After each pass of the reply, with the tokens that it yielded.
+    std::function<void(int)> on_tokens;
     /// The moment at which weights may move.
     std::function<void()> before_pass;
 };
 
+/// The parts that run a model for one reply. All three work on the same context.
+struct Decoder {
+    Context& context;
+    Speculator& speculator;
+    LayerShortcuts& shortcuts;
+};
+
 /// Writes one reply, reusing whatever start of the prompt the context already holds.
-ReplyStats generate(Context& context, const text::Tokenizer& tokenizer,
+ReplyStats generate(const Decoder& decoder, const text::Tokenizer& tokenizer,
                     const text::ChatFormat& format, const Request& request,
                     const GenerationHooks& hooks);
 

@@ -118,6 +118,25 @@ Token Sampler::sample(std::span<const float> logits, std::span<const Token> hist
     return winner;
 }
 
+std::vector<Prospect> Sampler::foresee(std::span<const float> logits,
+                                       std::span<const Token> history) {
+    constexpr size_t most = 64;
+    const double spread = 0.8;
+    const std::vector<Candidate> candidates = top_candidates(penalize(logits, history), most);
+    std::vector<Prospect> prospects;
+    double total = 0;
+    for (const auto [token, logit] : candidates) {
+        double score = logit - candidates.front().logit;
+        if (settings_.temperature > 0) score += settings_.temperature * noise(history.size(), token);
+        prospects.push_back({token, static_cast<float>(std::exp(std::min(score / spread, 60.0)))});
+        total += prospects.back().chance;
+    }
+    for (Prospect& prospect : prospects) prospect.chance /= static_cast<float>(total);
+    std::stable_sort(prospects.begin(), prospects.end(),
+                     [](const Prospect& a, const Prospect& b) { return a.chance > b.chance; });
+    return prospects;
+}
+
 std::span<const float> Sampler::penalize(std::span<const float> logits,
                                          std::span<const Token> history) {
     if (settings_.repeat_penalty == 1 && settings_.presence_penalty == 0 &&

@@ -12,6 +12,11 @@ struct Candidate {
     float logit = 0;
 };
 
+struct Prospect {
+    Token token = 0;
+    float chance = 0;
+};
+
 /// Draws tokens by Gumbel-max: it adds noise to each candidate's logit and takes the largest. The
 /// noise is a hash of seed, position and token, so a draw depends on no earlier one.
 ///
@@ -24,6 +29,9 @@ public:
 
     /// The token that follows `history`, the whole text so far. Throws Error for a NaN logit.
     Token sample(std::span<const float> logits, std::span<const Token> history);
+    /// What `sample` is likely to draw, likeliest first, judging by a draft model's logits. It adds
+    /// the very noise that `sample` will, so only the two models' difference is left to chance.
+    std::vector<Prospect> foresee(std::span<const float> logits, std::span<const Token> history);
 
 private:
     std::span<const float> penalize(std::span<const float> logits, std::span<const Token> history);

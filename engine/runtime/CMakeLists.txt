@@ -1,6 +1,7 @@
 spillway_engine_part(runtime
     SOURCES
         accountant.cpp
+        draft_model.cpp
         engine.cpp
         model_file.cpp
         open_device.cpp

@@ -6,6 +6,7 @@
 #include "device/host_memory.h"
 #include "model/transformer.h"
 #include "spillway/error.h"
+#include "stream/narrowing.h"
 
 namespace spillway {
 namespace {
@@ -33,6 +34,7 @@ Footprint footprint_of(const ModelSpec& spec, const DeviceTraits& traits,
     };
     Footprint footprint{
         .has_vram = traits.has_own_memory,
+        .copies_slow_compute = !traits.is_gpu,
         .output_bytes = layout.output.bytes(),
         .allocation_step_bytes = traits.allocation_step_bytes,
         .kv_bytes = allocated(KvCache::bytes(spec, context_tokens, options.kv_type)),
@@ -46,7 +48,30 @@ Footprint footprint_of(const ModelSpec& spec, const DeviceTraits& traits,
             StagingShape::for_streaming(layout.largest_layer_bytes()).bytes(),
         .context_tokens = context_tokens,
     };
-    for (const WeightBlock& layer : layout.layers) footprint.layer_bytes.push_back(layer.bytes());
+    const bool narrows = options.shortcuts.requant_q4k && traits.has_own_memory;
+    if (narrows) footprint.host_scratch_bytes += narrowing_scratch_bytes;
+    for (const WeightBlock& layer : layout.layers) {
+        footprint.layer_bytes.push_back(layer.bytes());
+        if (narrows) footprint.narrowed_bytes.push_back(layer.narrowed().bytes());
+    }
+    return footprint;
+}
+
+Footprint footprint_of(const ModelSpec& spec, const ModelSpec* draft, const DeviceTraits& traits,
+                       LoadOptions options) {
+    Footprint footprint = footprint_of(spec, traits, options);
+    if (draft == nullptr) return footprint;
+
+    options.context_tokens = footprint.context_tokens;
+    options.shortcuts = {};
+    const Footprint own = footprint_of(*draft, traits, options);
+    footprint.draft_bytes = own.kv_bytes + own.device_scratch_bytes - traits.runtime_bytes +
+                            round_up(own.output_bytes, own.allocation_step_bytes);
+    for (const uint64_t bytes : own.layer_bytes)
+        footprint.draft_bytes += round_up(bytes, own.allocation_step_bytes);
+    footprint.host_scratch_bytes += own.host_scratch_bytes - traits.host_runtime_bytes;
+    footprint.loading_staging_bytes =
+        std::max(footprint.loading_staging_bytes, own.loading_staging_bytes);
     return footprint;
 }
 
@@ -64,11 +89,11 @@ Budget budget_from(const MemoryStatus& memory, uint64_t reserve, std::optional<u
 }  // namespace
 
 Accountant::Accountant(std::shared_ptr<Device> device, const ModelSpec& spec,
-                       const LoadOptions& options)
+                       const ModelSpec* draft, const LoadOptions& options)
     : device_(std::move(device)),
       vram_budget_bytes_(options.vram_budget_bytes),
       ram_budget_bytes_(options.ram_budget_bytes),
-      footprint_(footprint_of(spec, device_->traits(), options)) {
+      footprint_(footprint_of(spec, draft, device_->traits(), options)) {
     survey();
 }
 
@@ -91,13 +116,15 @@ Telemetry Accountant::survey() {
             std::min(budgets_.vram.max_bytes, budget_from(ram, ram_reserve, {}).auto_bytes / 2);
         budgets_ = {{pool, pool}, budget_from(ram, ram_reserve, ram_budget_bytes_, pool)};
     }
+    Rates ceilings = rates();
+    if (!footprint_.has_vram) ceilings.upload = 0;  // There is no such link.
     return {.vram_engine_bytes = vram.own_bytes,
             .vram_used_bytes = vram.total_bytes - vram.free_bytes,
             .vram_total_bytes = vram.total_bytes,
             .ram_process_bytes = ram.own_bytes,
             .ram_available_bytes = ram.free_bytes,
             .ram_total_bytes = ram.total_bytes,
-            .ceilings = rates(),
+            .ceilings = ceilings,
             .pcie_generation = link.generation,
             .pcie_width = link.width,
             .pcie_max_generation = link.max_generation,
@@ -117,6 +144,12 @@ Plan Accountant::describe(std::vector<Tier> tiers) const {
 void Accountant::set_rate(double Rates::*which, double bytes_per_s) {
     const std::scoped_lock lock(mutex_);
     rates_.*which = bytes_per_s;
+}
+
+void Accountant::learn(std::vector<Tier> tiers, Seconds pass_time) {
+    const std::scoped_lock lock(mutex_);
+    const Plan plan = describe_placement(footprint_, budgets_, rates(), std::move(tiers));
+    rates_ = corrected_rates(footprint_, plan, rates(), pass_time);
 }
 
 Rates Accountant::rates() const {

@@ -13,7 +13,9 @@ namespace spillway {
 /// Any thread may call.
 class Accountant {
 public:
-    Accountant(std::shared_ptr<Device> device, const ModelSpec& spec, const LoadOptions& options);
+    /// `draft` may be null.
+    Accountant(std::shared_ptr<Device> device, const ModelSpec& spec, const ModelSpec* draft,
+               const LoadOptions& options);
 
     [[nodiscard]] int context_tokens() const { return footprint_.context_tokens; }
     [[nodiscard]] Traffic& traffic() { return traffic_; }
@@ -24,6 +26,8 @@ public:
     [[nodiscard]] Plan describe(std::vector<Tier> tiers) const;
 
     void set_rate(double Rates::*which, double bytes_per_s);
+    /// Corrects the rates by the time that a pass of one token took with that placement.
+    void learn(std::vector<Tier> tiers, Seconds pass_time);
 
 private:
     [[nodiscard]] Rates rates() const;

@@ -27,16 +27,22 @@ public:
 
 private:
     void run(const Job& job) {
+        if (!attempt(job)) reporter_.send(event::Cancelled{job.id});
+        jobs_.finish(job.id);
+    }
+
+    /// False if the job was interrupted. Otherwise it has sent its last event.
+    bool attempt(const Job& job) {
         try {
             std::visit([&](const auto& command) { this->execute(job, command); }, job.command);
         } catch (const Interrupted&) {
-            reporter_.send(event::Cancelled{job.id});
+            return false;
         } catch (const std::bad_alloc&) {
             fail(job, "There is not enough RAM; close other programs or lower the RAM budget.");
         } catch (const std::exception& error) {
             fail(job, error.what());
         }
-        jobs_.finish(job.id);
+        return true;
     }
 
     void execute(const Job& job, const LoadOptions& options) {
@@ -89,21 +95,32 @@ private:
                 [&](std::string text) {
                     reporter_.send(event::Text{job.id, std::move(text)});
                 },
-            .on_token = [&] { reporter_.count_token(); },
-            .before_pass =
-                [&] {
-                    while (!job.stop.stop_requested()) {
-                        const std::optional<Job> placement = jobs_.pop_placement();
-                        if (!placement) break;
-                        run(*placement);
-                    }
-                },
+            .on_tokens = [&](int tokens) { reporter_.count_tokens(tokens); },
+            .before_pass = [&] { place_during(job); },
         };
         ReplyStats stats = session().generate(request, hooks);
         reporter_.end_reply();
         log::info("Read {} tokens ({} cached), wrote {} at {:.1f} tokens/s", stats.prompt_tokens,
                   stats.cached_tokens, stats.tokens.size(), stats.tokens_per_s);
         reporter_.send(event::Finished{job.id, std::move(stats)});
+    }
+
+    /// Runs the moves that wait. A stop of the reply does not wait for one: the move pauses, and
+    /// goes on when the reply has ended.
+    void place_during(const Job& reply) {
+        while (!reply.stop.stop_requested()) {
+            std::optional<Job> placement = jobs_.pop_placement();
+            if (!placement) return;
+            std::stop_source either;
+            const auto stop = [&either] { either.request_stop(); };
+            const std::stop_callback on_own(placement->stop, stop);
+            const std::stop_callback on_reply(reply.stop, stop);
+            if (!attempt({placement->id, placement->command, either.get_token()})) {
+                if (!placement->stop.stop_requested()) return jobs_.put_back(std::move(*placement));
+                reporter_.send(event::Cancelled{placement->id});
+            }
+            jobs_.finish(placement->id);
+        }
     }
 
     Session& session() {

@@ -52,6 +52,12 @@ public:
         return found ? take(job) : std::nullopt;
     }
 
+    /// Makes a job that was taken the next one.
+    void put_back(Job job) {
+        const std::scoped_lock lock(mutex_);
+        waiting_.push_front(std::move(job));
+    }
+
     void finish(JobId id) {
         const std::scoped_lock lock(mutex_);
         unfinished_.erase(id);

@@ -25,25 +25,29 @@ std::shared_ptr<Accountant> Reporter::watched() const {
     return accountant_;
 }
 
-void Reporter::count_token() {
+void Reporter::count_tokens(int tokens) {
+    constexpr size_t least_passes = 4;  // Since they yield unequal numbers.
     const std::scoped_lock lock(mutex_);
-    token_times_.push_back(Clock::now());
-    while (token_times_.size() > 2 && token_times_.back() - token_times_[1] > 1s)
-        token_times_.pop_front();
+    bursts_.push_back({Clock::now(), tokens});
+    while (bursts_.size() > least_passes + 1 && bursts_.back().time - bursts_[1].time > 1s)
+        bursts_.pop_front();
 }
 
 void Reporter::end_reply() {
     const std::scoped_lock lock(mutex_);
-    token_times_.clear();
+    bursts_.clear();
 }
 
-/// Measured from token to token, so that a reply slower than the reports does not read as zero in
-/// between. It falls once the next token is overdue.
-double Reporter::token_rate(Clock::time_point now) const {
-    if (token_times_.size() < 2) return 0;
+/// Measured from pass to pass, so that a reply slower than the reports does not read as zero in
+/// between. The speed falls once the next pass is overdue.
+void Reporter::add_token_rates(Telemetry& telemetry, Clock::time_point now) const {
+    if (bursts_.size() < 2) return;
+    double tokens = -bursts_.front().tokens;
+    for (const Burst& burst : bursts_) tokens += burst.tokens;
     const Seconds span =
-        std::max(token_times_.back() - token_times_.front(), now - token_times_.back());
-    return static_cast<double>(token_times_.size() - 1) / span.count();
+        std::max(bursts_.back().time - bursts_.front().time, now - bursts_.back().time);
+    telemetry.tokens_per_s = tokens / span.count();
+    telemetry.tokens_per_pass = tokens / static_cast<double>(bursts_.size() - 1);
 }
 
 void Reporter::run(const std::stop_token& stop) {
@@ -75,7 +79,7 @@ void Reporter::report() {
             static_cast<double>(now.uploaded_bytes - last_.uploaded_bytes) / seconds;
         telemetry.disk_bytes_per_s =
             static_cast<double>(now.disk_bytes - last_.disk_bytes) / seconds;
-        telemetry.tokens_per_s = token_rate(now.time);
+        add_token_rates(telemetry, now.time);
         last_ = now;
     }
     send(telemetry);

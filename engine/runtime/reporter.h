@@ -21,7 +21,8 @@ public:
     void watch(std::shared_ptr<Accountant> accountant);
     [[nodiscard]] std::shared_ptr<Accountant> watched() const;
 
-    void count_token();
+    /// Those of one pass.
+    void count_tokens(int tokens);
     void end_reply();
 
 private:
@@ -33,9 +34,14 @@ private:
         uint64_t disk_bytes = 0;
     };
 
+    struct Burst {
+        Clock::time_point time;
+        int tokens = 0;
+    };
+
     void run(const std::stop_token& stop);
     void report();
-    [[nodiscard]] double token_rate(Clock::time_point now) const;
+    void add_token_rates(Telemetry& telemetry, Clock::time_point now) const;
 
     std::function<void(const Event&)> on_event_;
     std::mutex sending_;
@@ -45,8 +51,8 @@ private:
     std::condition_variable_any changed_;
     std::shared_ptr<Accountant> accountant_;
     Totals last_;
-    std::deque<Clock::time_point> token_times_;  ///< The latest of the running reply.
-    std::jthread thread_;                        // Last, so that it ends first.
+    std::deque<Burst> bursts_;  ///< The latest of the running reply.
+    std::jthread thread_;       // Last, so that it ends first.
 };
 
 }  // namespace spillway

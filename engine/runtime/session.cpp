@@ -2,11 +2,33 @@
 
 #include <algorithm>
 
+#include "decode/draft/lookup_drafter.h"
+#include "decode/draft/model_drafter.h"
 #include "log/log.h"
 #include "spillway/error.h"
 #include "stream/rates.h"
 
 namespace spillway {
+namespace {
+
+std::unique_ptr<DraftModel> choose_draft(const Speculation& speculation,
+                                         const text::Tokenizer& tokenizer) {
+    if (speculation.nodes < 0 || speculation.nodes > Speculation::max_nodes) {
+        throw Error(fmt::format("A draft tree has 1 to {} nodes, or 0 for as many as pay.",
+                                Speculation::max_nodes));
+    }
+    if (speculation.draft != DraftChoice::Auto || speculation.draft_model.empty()) return nullptr;
+    return std::make_unique<DraftModel>(speculation.draft_model, tokenizer);
+}
+
+/// Progress through `bytes` of a larger job, which start at `first` of its `total`.
+Control part_of(const Control& whole, uint64_t first, uint64_t bytes, uint64_t total) {
+    return {whole.stop, [=, &whole](uint64_t done, uint64_t /*total*/) {
+                whole.advance(first + std::min(done, bytes), total);
+            }};
+}
+
+}  // namespace
 
 Session::Session(const LoadOptions& options, OpenDevice device, DiskOptions disk)
     : options_(options),
@@ -15,7 +37,11 @@ Session::Session(const LoadOptions& options, OpenDevice device, DiskOptions disk
       format_(model_.gguf.metadata(), tokenizer_, options.chat_template),
       files_(model_.gguf.shards(), std::move(disk)),
       device_(std::move(device)),
-      accountant_(std::make_shared<Accountant>(device_.device, model_.spec, options)) {}
+      draft_(choose_draft(options.speculation, tokenizer_)),
+      accountant_(std::make_shared<Accountant>(device_.device, model_.spec,
+                                               draft_ ? &draft_->spec() : nullptr, options)) {
+    LayerShortcuts::validate(options.shortcuts);
+}
 
 std::vector<std::string> Session::warnings() const {
     std::vector<std::string> all = tokenizer_.warnings();
@@ -41,18 +67,41 @@ void Session::load(const Control& control) {
               model_.info.path.string(), device_.info.name, plan.resident_layers,
               plan.layers.size(), plan.disk_bytes >> 20);
     Device& device = *device_.device;
-    if (device_.info.has_vram) {
-        // Small enough for any plan that fits: it has at least this much for weights and staging.
-        const uint64_t bytes =
-            std::min({uint64_t{64} << 20, plan.vram.weights_bytes, plan.ram.ring_bytes});
-        accountant_->set_rate(&Rates::upload, measure_upload_rate(device, bytes));
-    }
-    weights_ = std::make_unique<WeightStore>(device, files_, weight_layout(model_.spec),
-                                             accountant_->traffic());
+    // Small enough for any plan that fits: it has at least this much for weights and staging.
+    const MemoryBill& bill = device_.info.has_vram ? plan.vram : plan.ram;
+    const uint64_t bytes = std::min({uint64_t{64} << 20, bill.weights_bytes, plan.ram.ring_bytes});
+    accountant_->set_rate(&Rates::upload, measure_upload_rate(device, bytes));
+
+    const uint64_t model_bytes = plan.vram.weights_bytes + plan.ram.weights_bytes;
+    const uint64_t draft_bytes = draft_ ? weight_layout(draft_->spec()).total_bytes() : 0;
+    const uint64_t all_bytes = draft_bytes + model_bytes;
+    Context* draft = draft_ ? &draft_->load(device, plan.context_tokens, options_.kv_type,
+                                            part_of(control, 0, draft_bytes, all_bytes))
+                            : nullptr;
+    weights_ =
+        std::make_unique<WeightStore>(device, files_, weight_layout(model_.spec),
+                                      accountant_->traffic(), options_.shortcuts.requant_q4k);
     context_ = std::make_unique<Context>(device, model_.spec, files_, *weights_,
                                          plan.context_tokens, options_.kv_type);
-    weights_->place(plan.layers, control);
+    weights_->place(plan.layers, part_of(control, draft_bytes, model_bytes, all_bytes));
+    control.advance(all_bytes, all_bytes);
+    speculator_ =
+        std::make_unique<Speculator>(*context_, make_drafters(draft), options_.speculation.nodes);
     measure_compute_rate();
+}
+
+/// Lookup comes first, so that a model can carry on from its guesses.
+std::vector<std::unique_ptr<Drafter>> Session::make_drafters(Context* draft) {
+    const DraftChoice choice = options_.speculation.draft;
+    std::vector<std::unique_ptr<Drafter>> drafters;
+    if (choice == DraftChoice::Auto || choice == DraftChoice::Lookup)
+        drafters.push_back(std::make_unique<LookupDrafter>());
+    if (draft != nullptr) {
+        drafters.push_back(std::make_unique<ModelDrafter>(*draft, model_.spec.vocabulary_size));
+    } else if (choice == DraftChoice::Auto || choice == DraftChoice::Self) {
+        drafters.push_back(std::make_unique<ModelDrafter>(*context_, *weights_));
+    }
+    return drafters;
 }
 
 /// A first estimate, which replies then correct. The output matrix is always resident, but is too
@@ -77,6 +126,8 @@ void Session::place(std::optional<int> resident_layers, const Control& control) 
     const Plan plan = feasible_plan(resident_layers);
     if (plan.layers == weights_->tiers()) return;
     files_.require_unchanged();
+    speculator_->forget_times();
+    if (options_.shortcuts.requant_q4k) context_is_stale_ = true;
     weights_->place(plan.layers, control);
     log::info("{} of {} layers are now resident", plan.resident_layers, plan.layers.size());
 }
@@ -87,16 +138,18 @@ Plan Session::placement() const {
 
 ReplyStats Session::generate(const Request& request, const GenerationHooks& hooks) {
     files_.require_unchanged();
-    const int placement_version = weights_->placement_version();
-    ReplyStats stats = spillway::generate(*context_, tokenizer_, format_, request, hooks);
+    if (std::exchange(context_is_stale_, false)) context_->truncate(0);
+    LayerShortcuts layer_shortcuts = shortcuts();
+    const int narrowed_at_start = weights_->narrowed_layers();
+    if (options_.shortcuts.skip_threshold) speculator_->forget_times();
+    ReplyStats stats = spillway::generate({*context_, *speculator_, layer_shortcuts}, tokenizer_,
+                                          format_, request, hooks);
+    stats.requantized_layers = std::max(narrowed_at_start, weights_->narrowed_layers());
 
     constexpr size_t enough_tokens = 8;
-    if (stats.tokens.size() >= enough_tokens &&
-        placement_version == weights_->placement_version() &&
-        placement().bottleneck == Bottleneck::Compute) {
-        accountant_->set_rate(&Rates::compute,
-                              stats.tokens_per_s * static_cast<double>(weights_->total_bytes()));
-    }
+    const std::optional<Seconds> pass_time = speculator_->plain_pass_time();
+    if (stats.tokens.size() >= enough_tokens && stats.skipped_layers == 0 && pass_time)
+        accountant_->learn(weights_->tiers(), *pass_time);
     return stats;
 }
 

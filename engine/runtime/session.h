@@ -2,7 +2,7 @@
 
 #include "decode/generation.h"
 #include "runtime/accountant.h"
-#include "runtime/model_file.h"
+#include "runtime/draft_model.h"
 #include "runtime/open_device.h"
 
 namespace spillway {
@@ -33,8 +33,13 @@ public:
     [[nodiscard]] Plan placement() const;
     ReplyStats generate(const Request& request, const GenerationHooks& hooks);
     [[nodiscard]] Context& context() { return *context_; }
+    [[nodiscard]] Speculator& speculator() { return *speculator_; }
+    [[nodiscard]] int draft_model_passes() const { return draft_ ? draft_->passes() : 0; }
+    /// For one reply.
+    [[nodiscard]] LayerShortcuts shortcuts() { return {*context_, *weights_, options_.shortcuts}; }
 
 private:
+    std::vector<std::unique_ptr<Drafter>> make_drafters(Context* draft);
     void measure_compute_rate();
 
     LoadOptions options_;
@@ -43,9 +48,12 @@ private:
     text::ChatFormat format_;
     ModelFiles files_;
     OpenDevice device_;
+    std::unique_ptr<DraftModel> draft_;
     std::shared_ptr<Accountant> accountant_;
     std::unique_ptr<WeightStore> weights_;
     std::unique_ptr<Context> context_;
+    std::unique_ptr<Speculator> speculator_;
+    bool context_is_stale_ = false;  ///< It was read with weights that have since changed format.
 };
 
 }  // namespace spillway

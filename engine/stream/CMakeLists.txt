@@ -5,6 +5,7 @@ spillway_engine_part(stream
         disk_reader.cpp
         disk_stream.cpp
         model_files.cpp
+        narrowing.cpp
         pipeline.cpp
         planner.cpp
         pread_reader.cpp

@@ -34,7 +34,7 @@ public:
         for (int rank = layers() - 1; footprint_.has_vram && rank >= resident; --rank) {
             if (weights + staging + footprint_.host_scratch_bytes <= budgets_.ram.auto_bytes) break;
             result[order_[rank]] = Tier::Disk;
-            weights -= footprint_.layer_bytes[order_[rank]];
+            weights -= pinned_bytes(order_[rank]);
             staging = footprint_.streaming_staging_bytes;
         }
         return result;
@@ -49,10 +49,13 @@ public:
             if (plan.layers[i] == resident_tier()) {
                 ++plan.resident_layers;
                 device.weights_bytes += round_up(bytes, footprint_.allocation_step_bytes);
+            } else if (plan.layers[i] == Tier::Ram) {
+                plan.ram.weights_bytes += pinned_bytes(i);
             } else {
-                (plan.layers[i] == Tier::Ram ? plan.ram.weights_bytes : plan.disk_bytes) += bytes;
+                plan.disk_bytes += bytes;
             }
         }
+        device.draft_bytes = footprint_.draft_bytes;
         device.kv_bytes = footprint_.kv_bytes;
         device.scratch_bytes = footprint_.device_scratch_bytes;
         device.ring_bytes = plan.resident_layers < layers() ? footprint_.ring_bytes : 0;
@@ -82,6 +85,11 @@ public:
     }
 
 private:
+    [[nodiscard]] uint64_t pinned_bytes(int layer) const {
+        return (footprint_.narrowed_bytes.empty() ? footprint_.layer_bytes
+                                                  : footprint_.narrowed_bytes)[layer];
+    }
+
     [[nodiscard]] Tier resident_tier() const {
         return footprint_.has_vram ? Tier::Vram : Tier::Ram;
     }
@@ -91,28 +99,26 @@ private:
     std::vector<int> order_;
 };
 
+uint64_t streamed_bytes(const Plan& plan, const Footprint& footprint) {
+    return plan.disk_bytes + (footprint.has_vram ? plan.ram.weights_bytes : 0);
+}
+
 /// Reads, uploads and arithmetic overlap, so a pass takes as long as the slowest of them.
 void predict(Plan& plan, const Footprint& footprint, const Rates& rates) {
+    // An unknown rate makes the time infinite, and with it the prediction 0.
+    const auto seconds = [](uint64_t bytes, double rate) {
+        if (bytes == 0) return 0.0;
+        return rate > 0 ? static_cast<double>(bytes) / rate : HUGE_VAL;
+    };
     const uint64_t all_bytes = std::accumulate(footprint.layer_bytes.begin(),
                                                footprint.layer_bytes.end(), footprint.output_bytes);
-    const uint64_t upload_bytes = footprint.has_vram ? plan.ram.weights_bytes + plan.disk_bytes : 0;
-    const struct {
-        Bottleneck link;
-        uint64_t bytes;
-        double rate;
-    } links[] = {{Bottleneck::Compute, all_bytes, rates.compute},
-                 {Bottleneck::Upload, upload_bytes, rates.upload},
-                 {Bottleneck::Disk, plan.disk_bytes, rates.disk}};
-    double slowest_s = 0;
-    for (const auto& [link, bytes, rate] : links) {
-        if (bytes == 0) continue;
-        // An unknown rate makes the time infinite, and with it the prediction 0.
-        const double seconds = rate > 0 ? static_cast<double>(bytes) / rate : HUGE_VAL;
-        if (seconds >= slowest_s) {
-            slowest_s = seconds;
-            plan.bottleneck = link;
-        }
-    }
+    const double upload_s = seconds(streamed_bytes(plan, footprint), rates.upload);
+    const double compute_s =
+        seconds(all_bytes, rates.compute) + (footprint.copies_slow_compute ? upload_s : 0);
+    const auto [slowest_s, link] = std::max(
+        {std::pair(compute_s, Bottleneck::Compute), std::pair(upload_s, Bottleneck::Upload),
+         std::pair(seconds(plan.disk_bytes, rates.disk), Bottleneck::Disk)});
+    plan.bottleneck = link;
     plan.predicted_tokens_per_s = 1 / slowest_s;
 }
 
@@ -125,6 +131,11 @@ std::string refusal(const Plan& plan, bool has_vram) {
                     vram_short ? "VRAM" : "RAM", size_text(bill.budget_bytes));
     if (has_vram && !vram_short)
         return fmt::format("Streaming this model needs at least {}.", sizes);
+    if (plan.resident_layers == 0 && bill.draft_bytes > 0) {
+        return fmt::format(
+            "With no layer resident this model needs {}; its draft model takes {} of that.", sizes,
+            size_text(bill.draft_bytes));
+    }
     if (plan.resident_layers == 0) {
         return fmt::format(
             "Even with no layer resident this model needs {}; its context of {} tokens takes {} of "
@@ -156,8 +167,26 @@ Plan describe_placement(const Footprint& footprint, const Budgets& budgets, cons
     Plan plan = planner.bill(std::move(tiers));
     plan.auto_resident_layers = planner.auto_resident();
     plan.max_resident_layers = planner.most_resident(&Budget::max_bytes).value_or(0);
+    if (footprint.draft_bytes > 0) {
+        Footprint alone = footprint;
+        alone.draft_bytes = 0;
+        plan.layers_evicted_by_draft =
+            Planner(alone, budgets).auto_resident() - plan.auto_resident_layers;
+    }
     predict(plan, footprint, rates);
     return plan;
+}
+
+Rates corrected_rates(const Footprint& footprint, const Plan& plan, Rates rates,
+                      Seconds pass_time) {
+    // A link that limits the pass is measured directly. What is left to learn is the processor's
+    // share, which on the CPU includes the copies.
+    if (plan.bottleneck != Bottleneck::Compute || plan.predicted_tokens_per_s == 0) return rates;
+    const double factor = 1 / (pass_time.count() * plan.predicted_tokens_per_s);
+    rates.compute *= factor;
+    if (footprint.copies_slow_compute && streamed_bytes(plan, footprint) > 0)
+        rates.upload *= factor;
+    return rates;
 }
 
 Plan make_plan(const Footprint& footprint, const Budgets& budgets, const Rates& rates,

@@ -12,7 +12,9 @@ namespace spillway {
 /// RAM.
 struct Footprint {
     bool has_vram = false;
+    bool copies_slow_compute = false;  ///< The cores that compute also fill the ring.
     std::vector<uint64_t> layer_bytes;
+    std::vector<uint64_t> narrowed_bytes;  ///< If set, of each layer while it streams from RAM.
     uint64_t output_bytes = 0;
     uint64_t allocation_step_bytes = 1;  ///< Of device memory, for the two above.
     uint64_t kv_bytes = 0;
@@ -22,6 +24,7 @@ struct Footprint {
     uint64_t loading_staging_bytes = 0;    ///< In RAM, while weights are loaded or moved.
     uint64_t streaming_staging_bytes = 0;  ///< In RAM instead, if any layer stays on disk.
     int context_tokens = 0;
+    uint64_t draft_bytes = 0;  ///< On the device.
 };
 
 struct Budget {
@@ -45,5 +48,8 @@ Plan make_plan(const Footprint& footprint, const Budgets& budgets, const Rates& 
 /// The bill and the speed of any placement, such as one left by a move that failed.
 Plan describe_placement(const Footprint& footprint, const Budgets& budgets, const Rates& rates,
                         std::vector<Tier> tiers);
+
+/// The rates with which the prediction for `plan` comes nearer to a pass that was timed.
+Rates corrected_rates(const Footprint& footprint, const Plan& plan, Rates rates, Seconds pass_time);
 
 }  // namespace spillway

@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <cstring>
 
+#include "stream/stopwatch.h"
+
 namespace spillway {
 
 Seconds best_time(int runs, const std::function<void()>& work) {
     work();
     Seconds best = Seconds::max();
     for (int run = 0; run < runs; ++run) {
-        const auto start = std::chrono::steady_clock::now();
+        const Stopwatch watch;
         work();
-        best = std::min<Seconds>(best, std::chrono::steady_clock::now() - start);
+        best = std::min(best, watch.elapsed());
     }
     return best;
 }
@@ -44,14 +46,13 @@ double measure_disk_rate(const ModelFiles& files, const Extent& extent, Seconds 
     constexpr uint64_t read_bytes = uint64_t{1} << 20;
     const Buffer buffers = allocate_pages(DiskReader::depth * read_bytes);
     const std::unique_ptr<DiskReader> reader = files.make_reader();
-    const auto start = std::chrono::steady_clock::now();
-    const auto elapsed = [&] { return Seconds(std::chrono::steady_clock::now() - start); };
+    const Stopwatch watch;
 
     uint64_t asked = 0;
     uint64_t received = 0;
     int in_flight = 0;
     const auto submit = [&](uint64_t buffer) {
-        if (asked >= extent.bytes || (asked > 0 && elapsed() > duration)) return;
+        if (asked >= extent.bytes || (asked > 0 && watch.elapsed() > duration)) return;
         reader->submit({files.bulk_descriptor(extent.shard), extent.offset + asked,
                         buffers.data() + buffer * read_bytes, read_bytes, buffer});
         asked += read_bytes;
@@ -64,7 +65,7 @@ double measure_disk_rate(const ModelFiles& files, const Extent& extent, Seconds 
         received += completion.result;
         submit(completion.tag);
     }
-    const double rate = static_cast<double>(received) / elapsed().count();
+    const double rate = static_cast<double>(received) / watch.elapsed().count();
     files.drop_from_cache({extent.shard, extent.offset, asked});
     return rate;
 }

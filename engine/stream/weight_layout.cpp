@@ -3,19 +3,46 @@
 #include <algorithm>
 
 #include "device/buffer.h"
+#include "stream/narrowing.h"
 
 namespace spillway {
 
 WeightGroup::WeightGroup(std::span<const gguf::Tensor> tensors) {
-    constexpr uint64_t matrix_alignment = 256;
     for (const gguf::Tensor& tensor : tensors) {
         const auto rows = static_cast<int>(tensor.shape[1]);
         const auto columns = static_cast<int>(tensor.shape[0]);
         members_.push_back({extent_of(tensor),
-                            bytes_,
-                            {nullptr, tensor.type, rows, columns, tensor.bytes / rows}});
-        bytes_ += round_up(tensor.bytes, matrix_alignment);
+                            0,
+                            {nullptr, tensor.type, rows, columns, tensor.bytes / rows},
+                            tensor.type});
     }
+    pack();
+}
+
+void WeightGroup::pack() {
+    constexpr uint64_t matrix_alignment = 256;
+    bytes_ = 0;
+    for (Member& member : members_) {
+        member.offset = bytes_;
+        bytes_ += round_up(member.matrix.rows * member.matrix.row_bytes, matrix_alignment);
+    }
+}
+
+WeightGroup WeightGroup::narrowed() const {
+    WeightGroup group = *this;
+    for (Member& member : group.members_) member.matrix = narrowed_matrix(member.matrix);
+    group.pack();
+    return group;
+}
+
+std::vector<Extent> WeightGroup::Member::pieces() const {
+    if (!is_narrowed()) return {source};
+    const uint64_t row_bytes = source.bytes / matrix.rows;
+    const uint64_t step = narrowing_scratch_bytes / row_bytes * row_bytes;
+    std::vector<Extent> result;
+    for (uint64_t at = 0; at < source.bytes; at += step)
+        result.push_back({source.shard, source.offset + at, std::min(step, source.bytes - at)});
+    return result;
 }
 
 WeightBlock::WeightBlock(std::vector<WeightGroup> groups)
@@ -23,9 +50,19 @@ WeightBlock::WeightBlock(std::vector<WeightGroup> groups)
     for (const WeightGroup& group : groups_) offsets_.push_back(offsets_.back() + group.bytes());
 }
 
+WeightBlock WeightBlock::narrowed() const {
+    std::vector<WeightGroup> groups;
+    groups.reserve(groups_.size());
+    for (const WeightGroup& group : groups_) groups.push_back(group.narrowed());
+    return WeightBlock(std::move(groups));
+}
+
 void WeightBlock::append_sources(std::vector<Extent>& sources) const {
     for (const WeightGroup& group : groups_) {
-        for (const WeightGroup::Member& member : group.members()) sources.push_back(member.source);
+        for (const WeightGroup::Member& member : group.members()) {
+            const std::vector<Extent> pieces = member.pieces();
+            sources.insert(sources.end(), pieces.begin(), pieces.end());
+        }
     }
 }
 

@@ -17,16 +17,26 @@ public:
     explicit WeightGroup(std::span<const gguf::Tensor> tensors);
 
     struct Member {
+        /// The source, cut so that a narrowed matrix is converted a few rows at a time.
+        [[nodiscard]] std::vector<Extent> pieces() const;
+
         Extent source;
         uint64_t offset = 0;  ///< Within the group.
         WeightMatrix matrix;  ///< Without data.
+        quant::WeightType source_type{};
+
+        [[nodiscard]] bool is_narrowed() const { return matrix.type != source_type; }
     };
 
     [[nodiscard]] const std::vector<Member>& members() const { return members_; }
     /// With padding, so that groups can follow one another.
     [[nodiscard]] uint64_t bytes() const { return bytes_; }
+    /// With Q4_K for each matrix that is wider, and whose rows are whole blocks of it.
+    [[nodiscard]] WeightGroup narrowed() const;
 
 private:
+    void pack();
+
     std::vector<Member> members_;
     uint64_t bytes_ = 0;
 };
@@ -39,6 +49,7 @@ public:
     [[nodiscard]] const std::vector<WeightGroup>& groups() const { return groups_; }
     [[nodiscard]] uint64_t offset(size_t group) const { return offsets_[group]; }
     [[nodiscard]] uint64_t bytes() const { return offsets_.back(); }
+    [[nodiscard]] WeightBlock narrowed() const;
     /// Adds where its matrices come from, in order.
     void append_sources(std::vector<Extent>& sources) const;
 

@@ -7,6 +7,7 @@
 
 #include "spillway/error.h"
 #include "stream/drain.h"
+#include "stream/narrowing.h"
 #include "stream/upload_window.h"
 
 namespace spillway {
@@ -58,13 +59,17 @@ private:
 }  // namespace
 
 WeightStore::WeightStore(Device& device, const ModelFiles& files, WeightLayout layout,
-                         Traffic& traffic)
+                         Traffic& traffic, bool narrow_ram_tier)
     : device_(device),
       files_(files),
       traffic_(traffic),
       layout_(std::move(layout)),
       output_{&layout_.output} {
-    for (const WeightBlock& block : layout_.layers) layers_.push_back({&block});
+    for (const WeightBlock& block : layout_.layers) {
+        layers_.push_back({&block});
+        if (narrow_ram_tier && device.traits().has_own_memory)
+            narrowed_.push_back(block.narrowed());
+    }
     memory_.ring_offsets = layout_.ring_offsets();
     memory_.staging_shape = StagingShape::for_streaming(layout_.largest_layer_bytes());
 }
@@ -77,6 +82,19 @@ WeightStore::~WeightStore() {
 Tier WeightStore::tier_of(const Home& home) const {
     if (home.resident) return device_.traits().has_own_memory ? Tier::Vram : Tier::Ram;
     return home.pinned ? Tier::Ram : Tier::Disk;
+}
+
+const WeightBlock* WeightStore::block_in(Tier tier, size_t layer) const {
+    const bool shrinks =
+        !narrowed_.empty() && narrowed_[layer].bytes() < layout_.layers[layer].bytes();
+    return tier == Tier::Ram && shrinks ? &narrowed_[layer] : &layout_.layers[layer];
+}
+
+int WeightStore::narrowed_layers() const {
+    int count = 0;
+    for (size_t i = 0; i < layers_.size(); ++i)
+        count += layers_[i].block == &layout_.layers[i] ? 0 : 1;
+    return count;
 }
 
 std::vector<Tier> WeightStore::tiers() const {
@@ -131,17 +149,17 @@ void WeightStore::move_layers(std::span<const Tier> tiers, const Control& contro
     std::vector<Move> in_memory;
     std::vector<Move> from_disk;
     uint64_t total_bytes = 0;
-    const auto note = [&](Home& home, bool to_device) {
-        (tier_of(home) == Tier::Disk ? from_disk : in_memory).push_back({&home, to_device});
+    const auto note = [&](Home& home, const WeightBlock* block, bool to_device) {
+        (tier_of(home) == Tier::Disk ? from_disk : in_memory).push_back({&home, block, to_device});
         total_bytes += home.block->bytes();
     };
-    if (!output_.resident) note(output_, true);
+    if (!output_.resident) note(output_, output_.block, true);
     for (size_t i = 0; i < layers_.size(); ++i) {
-        if (tiers[i] == Tier::Disk) {
-            layers_[i] = {layers_[i].block};
-        } else if (tiers[i] != tier_of(layers_[i])) {
-            note(layers_[i], tiers[i] == Tier::Vram || !device_.traits().has_own_memory);
-        }
+        // A layer that changes its format is read anew.
+        const WeightBlock* block = block_in(tiers[i], i);
+        if (tiers[i] == Tier::Disk || block != layers_[i].block) layers_[i] = {&layout_.layers[i]};
+        if (tiers[i] != tier_of(layers_[i]))
+            note(layers_[i], block, tiers[i] == Tier::Vram || !device_.traits().has_own_memory);
     }
 
     uint64_t done_bytes = 0;
@@ -172,8 +190,8 @@ void WeightStore::load_from_disk(std::span<const Move> moves,
     std::vector<Extent> sources;
     std::deque<uint64_t> pinned_sizes;
     for (const Move& move : moves) {
-        move.home->block->append_sources(sources);
-        if (!move.to_device) pinned_sizes.push_back(move.home->block->bytes());
+        move.block->append_sources(sources);
+        if (!move.to_device) pinned_sizes.push_back(move.block->bytes());
     }
     const StagingShape shape = StagingShape::for_loading(layout_.largest_layer_bytes());
     const Buffer staging = allocate_pinned(device_, shape.bytes());
@@ -181,27 +199,36 @@ void WeightStore::load_from_disk(std::span<const Move> moves,
     PinAhead pinned(device_, std::move(pinned_sizes));
     UploadWindow window(device_, traffic_);
     HostQueue host;
+    std::vector<uint8_t> wide;
 
     for (const Move& move : moves) {
-        const WeightBlock& block = *move.home->block;
+        const WeightBlock& block = *move.block;
         Buffer to = move.to_device ? device_.allocate(block.bytes()) : pinned.next();
         Queue& queue = move.to_device ? device_.transfer() : host;
         const auto on_copy = [&](uint64_t bytes) {
             if (move.to_device) window.add(bytes);
             advance(bytes);
         };
+        const auto read = [&](const WeightGroup::Member& member, uint8_t* at) {
+            if (!member.is_narrowed())
+                return disk.copy_next(at, member.source.bytes, queue, stop, on_copy);
+            for (const Extent& piece : member.pieces()) {
+                wide.resize(piece.bytes);
+                disk.copy_next(wide.data(), piece.bytes, host, stop, on_copy);
+                at = narrow(member.source_type, wide, at);
+            }
+        };
         try {
             for (size_t group = 0; group < block.groups().size(); ++group) {
-                for (const WeightGroup::Member& member : block.groups()[group].members()) {
-                    disk.copy_next(to.data() + block.offset(group) + member.offset,
-                                   member.source.bytes, queue, stop, on_copy);
-                }
+                for (const WeightGroup::Member& member : block.groups()[group].members())
+                    read(member, to.data() + block.offset(group) + member.offset);
             }
             while (!window.empty()) window.wait_for_oldest();
         } catch (...) {
             drain(device_);
             throw;
         }
+        move.home->block = move.block;
         (move.to_device ? move.home->resident : move.home->pinned) = std::move(to);
     }
 }

@@ -12,8 +12,10 @@ namespace spillway {
 /// For the engine thread alone.
 class WeightStore {
 public:
-    /// All layers start on disk. Call `place` before the first pass.
-    WeightStore(Device& device, const ModelFiles& files, WeightLayout layout, Traffic& traffic);
+    /// All layers start on disk. Call `place` before the first pass. With `narrow_ram_tier`,
+    /// a layer is requantised for as long as it streams from RAM.
+    WeightStore(Device& device, const ModelFiles& files, WeightLayout layout, Traffic& traffic,
+                bool narrow_ram_tier = false);
     ~WeightStore();
     WeightStore(const WeightStore&) = delete;
     WeightStore& operator=(const WeightStore&) = delete;
@@ -25,6 +27,8 @@ public:
     [[nodiscard]] bool all_resident() const;
     /// Those that are not resident, in rising order.
     [[nodiscard]] std::vector<int> streamed_layers() const;
+    /// How many are now held with less precision than the file has.
+    [[nodiscard]] int narrowed_layers() const;
     /// Changes whenever addresses given by `fetch` may have.
     [[nodiscard]] int placement_version() const { return placement_version_; }
 
@@ -48,10 +52,12 @@ private:
     };
     struct Move {
         Home* home = nullptr;
-        bool to_device = false;  ///< Or else to pinned RAM.
+        const WeightBlock* block = nullptr;  ///< As it will be held.
+        bool to_device = false;              ///< Or else to pinned RAM.
     };
 
     [[nodiscard]] Tier tier_of(const Home& home) const;
+    [[nodiscard]] const WeightBlock* block_in(Tier tier, size_t layer) const;
     void move_layers(std::span<const Tier> tiers, const Control& control);
     void make_room_for_ring();
     void move_in_memory(const Move& move);
@@ -63,6 +69,7 @@ private:
     const ModelFiles& files_;
     Traffic& traffic_;
     WeightLayout layout_;
+    std::vector<WeightBlock> narrowed_;  ///< For each layer, or empty.
     std::vector<Home> layers_;
     Home output_;
     int placement_version_ = 0;

@@ -7,12 +7,11 @@
 #include "runtime/session.h"
 #include "spillway/tools.h"
 #include "stream/rates.h"
+#include "stream/stopwatch.h"
 #include "tools/timeline.h"
 
 namespace spillway {
 namespace {
-
-using BenchClock = std::chrono::steady_clock;
 
 /// What the links can do, for those that a plan uses. The session has not taken its memory yet.
 Rates measure_ceilings(const Session& session, const Plan& plan, Seconds disk_time) {
@@ -21,7 +20,7 @@ Rates measure_ceilings(const Session& session, const Plan& plan, Seconds disk_ti
     const uint64_t room = (has_vram ? plan.vram : plan.ram).weights_bytes;
     Rates rates;
     rates.compute = measure_memory_rate(device, std::min(uint64_t{1} << 30, room) / 256 * 256);
-    if (has_vram && plan.resident_layers < std::ssize(plan.layers)) {
+    if (plan.resident_layers < std::ssize(plan.layers)) {
         const uint64_t host_room = plan.ram.weights_bytes + plan.ram.ring_bytes;
         rates.upload =
             measure_upload_rate(device, std::min({uint64_t{512} << 20, room, host_room}));
@@ -44,12 +43,10 @@ public:
     /// Reads so many tokens, and samples what follows the last, as a reply would.
     void feed(int count) {
         Context& context = session_.context();
-        std::uniform_int_distribution<Token> any_token(0,
-                                                       session_.model().spec.vocabulary_size - 1);
         std::vector<Token> tokens;
         for (int left = count; left > 0; left -= static_cast<int>(tokens.size())) {
             tokens.resize(std::min(left, context.batch_tokens()));
-            for (Token& token : tokens) token = any_token(random_);
+            for (Token& token : tokens) token = any_token();
             context.extend(tokens);
         }
         if (count > 0) sampler_.sample(context.logits(static_cast<int>(tokens.size()) - 1), {});
@@ -66,22 +63,53 @@ public:
         };
         repeat(1);
         repeat(1);
+        return measure([&] {
+            repeat(steps);
+            return steps * tokens;
+        });
+    }
 
+    /// Each repeat drafts a tree and checks it, after a new token. Also gives the draft's passes.
+    std::pair<BenchPhase, int> time_speculation() {
+        std::vector<Token> text(std::max(options_.depth_tokens, 1));
+        for (Token& token : text) token = any_token();
+        const auto step = [&] {
+            text.push_back(any_token());
+            return session_.speculator().step(text, sampler_, INT32_MAX, {}).nodes;
+        };
+        step();
+        step();
+        const int draft_passes = session_.draft_model_passes();
+        BenchPhase phase = measure(step);
+        // The model's own drafting passes through its context too.
+        const int own_passes = std::exchange(phase.passes, options_.repeats) - options_.repeats;
+        phase.computed_bytes = phase.passes * weight_bytes_;
+        return {phase, own_passes + session_.draft_model_passes() - draft_passes};
+    }
+
+private:
+    Token any_token() {
+        return std::uniform_int_distribution(0, session_.model().spec.vocabulary_size - 1)(random_);
+    }
+
+    /// `repeat` returns the tokens that it read.
+    BenchPhase measure(const std::function<int()>& repeat) {
+        const Context& context = session_.context();
         const Traffic& traffic = session_.accountant()->traffic();
         const int passes = context.passes();
         const uint64_t uploaded_bytes = traffic.uploaded_bytes;
         const uint64_t disk_bytes = traffic.disk_bytes;
-        const BenchClock::time_point start = BenchClock::now();
-        for (int i = 0; i < options_.repeats; ++i) repeat(steps);
-        return {.tokens = options_.repeats * steps * tokens,
+        const Stopwatch watch;
+        int tokens = 0;
+        for (int i = 0; i < options_.repeats; ++i) tokens += repeat();
+        return {.tokens = tokens,
                 .passes = context.passes() - passes,
-                .time = BenchClock::now() - start,
+                .time = watch.elapsed(),
                 .computed_bytes = (context.passes() - passes) * weight_bytes_,
                 .uploaded_bytes = traffic.uploaded_bytes - uploaded_bytes,
                 .disk_bytes = traffic.disk_bytes - disk_bytes};
     }
 
-private:
     Session& session_;
     const BenchOptions& options_;
     Sampler sampler_;
@@ -109,31 +137,36 @@ BenchResult benchmark(const LoadOptions& options, const BenchOptions& bench) {
     }
     LoadOptions sized = options;
     const int64_t needed =
-        int64_t{bench.depth_tokens} + std::max(bench.prompt_tokens, bench.decode_tokens);
+        int64_t{bench.depth_tokens} +
+        std::max({bench.prompt_tokens, bench.decode_tokens, 2 * options.speculation.nodes});
     if (options.context_tokens == 0)
         sized.context_tokens = static_cast<int>(std::clamp<int64_t>(needed, 4096, INT32_MAX));
 
     BenchResult result;
-    BenchClock::time_point start = BenchClock::now();
+    const Stopwatch opening;
     Timeline timeline;
     Session session = bench.trace.empty() ? Session(sized)
                                           : Session(sized, timeline.watch(open_device(sized)),
                                                     timeline.watch_disk());
-    result.load_time = BenchClock::now() - start;
+    result.load_time = opening.elapsed();
     const Telemetry before = session.accountant()->survey();
     result.ceilings =
         measure_ceilings(session, session.feasible_plan(options.resident_layers), Seconds(4));
+    if (!session.device().info.has_vram) result.ceilings.upload = 0;  // There is no such link.
 
-    start = BenchClock::now();
+    const Stopwatch loading;
     session.load();
     Bench runs(session, bench);
     runs.feed(1);
-    result.load_time += BenchClock::now() - start;
+    result.load_time += loading.elapsed();
 
     session.context().truncate(0);
     runs.feed(bench.depth_tokens);
     result.prefill = runs.time(1, bench.prompt_tokens);
     result.decode = runs.time(bench.decode_tokens, 1);
+
+    if (options.speculation.nodes > 0)
+        std::tie(result.speculation, result.draft_passes) = runs.time_speculation();
 
     // Nothing is freed on the device while a model runs, so its use now is its peak. The growth of
     // the card's own figure includes what the driver took for kernels and graphs.
@@ -144,7 +177,8 @@ BenchResult benchmark(const LoadOptions& options, const BenchOptions& bench) {
     result.peak_ram_bytes = peak_resident_set_bytes();
     if (!bench.trace.empty()) {
         // In passes of its own, since timing every operation slows them.
-        session.context().truncate(bench.depth_tokens);
+        session.context().truncate(0);
+        runs.feed(bench.depth_tokens);
         timeline.record(bench.trace, [&] {
             runs.feed(bench.prompt_tokens);
             session.context().truncate(bench.depth_tokens);

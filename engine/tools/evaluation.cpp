@@ -24,6 +24,20 @@ void score(Context& context, std::span<const Token> tokens, int first_row,
     }
 }
 
+/// The same, with the tokens after `first_row` read as those of a reply are: with shortcuts.
+void score_as_reply(Session& session, std::span<const Token> tokens, int first_row,
+                    const std::function<void(int, std::span<const float>)>& on_row) {
+    Context& context = session.context();
+    LayerShortcuts shortcuts = session.shortcuts();
+    const int watched = std::min(first_row + 1, shortcuts.tokens_to_watch());
+    context.truncate(0);
+    context.read_rest(tokens.first(first_row + 1 - watched), {});
+    on_row(first_row, context.logits(context.read_rest(tokens.first(first_row + 1), {},
+                                                       shortcuts.watch_prompt(watched))));
+    for (int row = first_row + 1; row < std::ssize(tokens); ++row)
+        on_row(row, shortcuts.logits_after(tokens.first(row + 1), {}));
+}
+
 double negative_log_likelihood(std::span<const float> logits, Token token) {
     const float peak = top_candidates(logits, 1).front().logit;
     double total = 0;
@@ -64,11 +78,16 @@ Perplexity measure_perplexity(const LoadOptions& options, std::string_view text,
         const std::span<Token> chunk =
             std::span(tokens).subspan(static_cast<size_t>(result.chunks) * length, length);
         if (bos) chunk[0] = *bos;
-        score(session.context(), chunk, length / 2, [&](int row, std::span<const float> logits) {
+        const auto on_row = [&](int row, std::span<const float> logits) {
             if (row + 1 == length) return;
             total += negative_log_likelihood(logits, chunk[row + 1]);
             ++result.scored_tokens;
-        });
+        };
+        if (options.shortcuts.skip_threshold || options.shortcuts.early_exit) {
+            score_as_reply(session, chunk, length / 2, on_row);
+        } else {
+            score(session.context(), chunk, length / 2, on_row);
+        }
         ++result.chunks;
         result.value = std::exp(total / result.scored_tokens);
         if (on_chunk) on_chunk(result);

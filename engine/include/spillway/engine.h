@@ -109,4 +109,8 @@ private:
 /// Reads a model's header, on the calling thread. Throws Error for a file that cannot be loaded.
 ModelInfo inspect_model(const std::filesystem::path& path);
 
+/// Compares two vocabularies, on the calling thread. Throws Error, with the reason, if `draft`
+/// cannot be the draft model of `model`.
+void check_draft(const std::filesystem::path& model, const std::filesystem::path& draft);
+
 }  // namespace spillway

@@ -73,6 +73,10 @@ struct BenchResult {
     Rates ceilings;
     uint64_t peak_vram_bytes = 0;
     uint64_t peak_ram_bytes = 0;
+    /// Only with a set number of nodes: passes that each draft a tree and then check it. Its
+    /// `tokens` are the nodes checked, since random text says nothing about how many are accepted.
+    BenchPhase speculation;
+    int draft_passes = 0;
 };
 
 BenchResult benchmark(const LoadOptions& options, const BenchOptions& bench);

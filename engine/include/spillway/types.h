@@ -18,6 +18,35 @@ enum class DeviceChoice { Auto, Cuda, Cpu };
 /// Q8_0 takes a little over half the memory of F16.
 enum class KvType { F16, Q8_0 };
 
+enum class DraftChoice {
+    Auto,    ///< Lookup, with the draft model if there is one, or else with the resident layers.
+    Off,
+    Lookup,  ///< Repeats what followed the same words earlier in the conversation.
+    Self,    ///< The model's resident layers alone.
+};
+
+/// Guesses at the next tokens, which one pass then checks together. It never changes a reply.
+struct Speculation {
+    static constexpr int max_nodes = 512;
+
+    DraftChoice draft = DraftChoice::Auto;
+    /// A small model with the same vocabulary, kept resident. Only Auto loads it.
+    std::filesystem::path draft_model;
+    /// The tokens that each pass checks. 0: as many as pay, which may be no guess at all.
+    int nodes = 0;
+};
+
+/// Ways to buy speed with quality. A threshold is a cosine between a layer's input and its output.
+struct Shortcuts {
+    /// A reply leaves out the streamed layers that reached this on the end of its prompt.
+    std::optional<float> skip_threshold;
+    /// A pass ends at the first layer of its second half that reaches this. It rules out
+    /// speculation.
+    std::optional<float> early_exit;
+    /// Layers that stream from RAM hold their wider matrices as Q4_K.
+    bool requant_q4k = false;
+};
+
 struct LoadOptions {
     std::filesystem::path model;
     DeviceChoice device = DeviceChoice::Auto;
@@ -30,6 +59,8 @@ struct LoadOptions {
     int threads = 0;            ///< 0: one for each physical core.
     std::string chat_template;  ///< Jinja source to use in place of the file's.
     KvType kv_type = KvType::F16;
+    Speculation speculation;
+    Shortcuts shortcuts;
 };
 
 struct ModelInfo {
@@ -61,9 +92,10 @@ struct MemoryBill {
     uint64_t ring_bytes = 0;     ///< Where streamed weights land.
     uint64_t scratch_bytes = 0;  ///< Activations, and the driver's own needs.
     uint64_t budget_bytes = 0;   ///< What the total may come to.
+    uint64_t draft_bytes = 0;    ///< A draft model, with its own KV cache and scratch.
 
     [[nodiscard]] uint64_t total_bytes() const {
-        return weights_bytes + kv_bytes + ring_bytes + scratch_bytes;
+        return weights_bytes + kv_bytes + ring_bytes + scratch_bytes + draft_bytes;
     }
 };
 
@@ -86,9 +118,11 @@ struct Plan {
     MemoryBill ram;
     uint64_t disk_bytes = 0;  ///< Weights read from disk in every pass.
     int context_tokens = 0;
-    double predicted_tokens_per_s = 0;  ///< 0 if a rate that it depends on is unknown.
+    /// At one token a pass; speculation multiplies it. 0 if a rate that it depends on is unknown.
+    double predicted_tokens_per_s = 0;
     Bottleneck bottleneck = Bottleneck::Compute;
     std::string refusal;  ///< Why this plan cannot run; empty if it can.
+    int layers_evicted_by_draft = 0;  ///< So many more would be resident without the draft model.
 };
 
 struct Message {
@@ -129,6 +163,16 @@ struct ReplyStats {
     int passes = 0;            ///< Through the model, the prompt's included.
     Seconds time_to_first_token{};
     double tokens_per_s = 0;  ///< From the first token to the last.
+    double tokens_per_pass = 0;  ///< After the prompt; 0 if the reply took no pass of its own.
+
+    // What Shortcuts did to this reply:
+    int skipped_layers = 0;
+    int early_exits = 0;
+    int requantized_layers = 0;
+
+    [[nodiscard]] bool is_lossy() const {
+        return skipped_layers + early_exits + requantized_layers > 0;
+    }
 };
 
 /// Measurements over the last interval. Sizes of VRAM are 0 without any.
@@ -148,6 +192,7 @@ struct Telemetry {
     int pcie_width = 0;
     int pcie_max_generation = 0;
     int pcie_max_width = 0;
+    double tokens_per_pass = 0;  ///< Of the running reply's latest passes.
 };
 
 }  // namespace spillway

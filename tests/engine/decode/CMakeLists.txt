@@ -1,1 +1,4 @@
 spillway_test(sampler LIBRARIES spillway_decode)
+spillway_test(speculation
+    LIBRARIES spillway_engine spillway_runtime spillway_test_support)
+target_compile_definitions(speculation_test PRIVATE QT_NO_KEYWORDS)

@@ -89,6 +89,28 @@ private Q_SLOTS:
         QCOMPARE(engine.all<event::Placed>().front().plan.resident_layers, 5);
     }
 
+    void a_stop_does_not_wait_for_a_move_which_then_goes_on() {
+        EngineClient engine;
+        LoadOptions load = options();
+        load.resident_layers = 0;
+        engine.load(load);
+        JobId reply = 0;
+        JobId move = 0;
+        bool moved_before_the_end = false;
+        engine.observe([&](const Event& event) {
+            if (const auto* text = std::get_if<event::Text>(&event); text && move == 0) {
+                reply = text->job;
+                move = engine->place(6);
+            }
+            if (std::holds_alternative<event::LoadProgress>(event)) engine->cancel(reply);
+            if (std::holds_alternative<event::Finished>(event)) reply = 0;
+            if (std::holds_alternative<event::Placed>(event)) moved_before_the_end = reply != 0;
+        });
+        QCOMPARE(engine.generate(chat("Hello", 50)).stats.stop_reason, StopReason::Cancelled);
+        QCOMPARE(engine.await<event::Placed>(move).plan.resident_layers, 6);
+        QVERIFY(!moved_before_the_end);
+    }
+
     void a_second_turn_reuses_the_cache_and_reads_as_if_it_had_not() {
         EngineClient engine;
         engine.load(options());

@@ -1,0 +1,134 @@
+#include "decode/draft/model_drafter.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "stream/stopwatch.h"
+
+namespace spillway {
+namespace {
+
+/// A GPU takes about as long for so many tokens as for one.
+constexpr int max_round_leaves = 16;
+
+}  // namespace
+
+ModelDrafter::ModelDrafter(Context& draft, int vocabulary_size)
+    : context_(draft), vocabulary_size_(vocabulary_size) {}
+
+ModelDrafter::ModelDrafter(Context& target, const WeightStore& weights)
+    : context_(target), vocabulary_size_(target.vocabulary_size()), shared_weights_(&weights) {}
+
+void ModelDrafter::grow(DraftTree& tree, const DraftJob& job) {
+    if (shared_weights_ == nullptr) return run_rounds(tree, job);
+
+    std::vector<int> streamed = shared_weights_->streamed_layers();
+    if (streamed.empty() || streamed.size() == shared_weights_->tiers().size()) return;
+    if (streamed != route_.skipped) times_ = {};
+    route_.skipped = std::move(streamed);
+    const Context::Rollback rollback(context_);
+    run_rounds(tree, job);
+}
+
+void ModelDrafter::run_rounds(DraftTree& tree, const DraftJob& job) {
+    constexpr double kept = 0.97;
+    const int rounds = job.sizer.is_fixed() ? 16 : 32;
+    slots_.clear();
+    TreeSizer::Choice choice = job.sizer.choose(tree, job.max_nodes);
+    for (int round = 0; round < rounds; ++round) {
+        const std::vector<int> leaves = leaves_to_expand(tree, choice, job.sizer);
+        if (leaves.empty()) return;
+        expanded_ *= kept;
+        for (const int leaf : leaves) expanded_ += tree[leaf].chance;
+        if (round == 0) {
+            read_text(tree, job);
+        } else {
+            expand(tree, job, leaves);
+        }
+        const double before = std::exchange(choice, job.sizer.choose(tree, job.max_nodes)).worth;
+        added_ = kept * added_ + (choice.worth - before);
+    }
+}
+
+std::vector<int> ModelDrafter::leaves_to_expand(const DraftTree& tree,
+                                                const TreeSizer::Choice& choice,
+                                                const TreeSizer& sizer) {
+    const double yield = added_ / expanded_;
+    if (slots_.empty()) {
+        // A drafter that has stopped paying is tried again now and then, for 2% of the time.
+        const double cost = sizer.cost(times_.estimate(1).value_or(Seconds(0)));
+        if (!tree.may_grow(0) || (cost > yield && 0.02 * ++idle_steps_ < cost)) return {};
+        idle_steps_ = 0;
+        return {0};
+    }
+
+    slots_.resize(tree.size(), -1);
+    const int room = std::min(max_round_leaves, context_.capacity() - context_.size());
+    std::vector<int> leaves;
+    size_t best_count = 0;
+    double best_gain = 0;
+    double gain = 0;
+    for (const int node : choice.nodes) {
+        if (slots_[node] >= 0 || !tree.may_grow(node)) continue;
+        const int count = static_cast<int>(leaves.size()) + 1;
+        if (count > room) break;
+        leaves.push_back(node);
+        gain += yield * tree[node].chance;
+        const std::optional<Seconds> time = times_.estimate(count);
+        if (!std::binary_search(pass_sizes.begin(), pass_sizes.end(), count)) continue;
+        if (const double net = gain - sizer.cost(time.value_or(Seconds(0))); net > best_gain) {
+            best_gain = net;
+            best_count = count;
+        }
+    }
+    if (!sizer.is_fixed()) leaves.resize(best_count);
+    return leaves;
+}
+
+void ModelDrafter::read_text(DraftTree& tree, const DraftJob& job) {
+    text_.resize(job.text.size());
+    std::transform(job.text.begin(), job.text.end(), text_.begin(),
+                   [this](Token token) { return known(token); });
+    context_.retain(std::span(text_).first(text_.size() - 1));
+
+    const Stopwatch watch;
+    const int unread = static_cast<int>(text_.size()) - context_.size();
+    const int row = context_.read_rest(text_, {job.stop}, route_);
+    slots_ = {context_.size() - 1};
+    offer_children(tree, job, 0, context_.logits(row));
+    if (unread <= 2) times_.record(1, watch.elapsed());
+}
+
+void ModelDrafter::expand(DraftTree& tree, const DraftJob& job, std::span<const int> leaves) {
+    const Stopwatch watch;
+    std::vector<Node> nodes;
+    for (int slot = context_.size(); const int leaf : leaves) {
+        nodes.push_back({known(tree[leaf].token), slots_[tree[leaf].parent]});
+        slots_[leaf] = slot++;
+    }
+    context_.evaluate(nodes, {job.stop}, route_);
+    for (int row = 0; const int leaf : leaves)
+        offer_children(tree, job, leaf, context_.logits(row++));
+    times_.record(static_cast<int>(leaves.size()), watch.elapsed());
+}
+
+void ModelDrafter::offer_children(DraftTree& tree, const DraftJob& job, int node,
+                                  std::span<const float> logits) {
+    constexpr float least_chance = 1e-4F;
+    text_.resize(job.text.size() + tree[node].depth);
+    for (int at = node; at > 0; at = tree[at].parent)
+        text_[job.text.size() + tree[at].depth - 1] = known(tree[at].token);
+
+    for (size_t rank = 1; const auto [token, chance] : job.sampler.foresee(logits, text_)) {
+        TrackRecord& record = records_[std::min<size_t>(std::bit_width(rank++), records_.size()) - 1];
+        if (token < vocabulary_size_ && tree[node].chance * record.adjust(chance) > least_chance)
+            tree.offer(node, token, chance, record);
+    }
+}
+
+/// A token that the draft lacks reads as its first. That costs only good guesses.
+Token ModelDrafter::known(Token token) const {
+    return token < context_.vocabulary_size() ? token : 0;
+}
+
+}  // namespace spillway

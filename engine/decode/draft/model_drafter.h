@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+
+#include "decode/context.h"
+#include "decode/draft/drafter.h"
+
+namespace spillway {
+
+/// Grows a tree with a model, in rounds: each is one pass over the likeliest leaves. It stops when
+/// another round would cost more than it is likely to add.
+class ModelDrafter final : public Drafter {
+public:
+    /// With a draft model's own context. It guesses no token from `vocabulary_size` on.
+    ModelDrafter(Context& draft, int vocabulary_size);
+    /// With the target's context, and only those of its layers that are resident at the time.
+    ModelDrafter(Context& target, const WeightStore& weights);
+
+    void grow(DraftTree& tree, const DraftJob& job) override;
+
+private:
+    void run_rounds(DraftTree& tree, const DraftJob& job);
+    /// Of the chosen nodes not yet expanded, as many as pay for their round.
+    std::vector<int> leaves_to_expand(const DraftTree& tree, const TreeSizer::Choice& choice,
+                                      const TreeSizer& sizer);
+    void read_text(DraftTree& tree, const DraftJob& job);
+    void expand(DraftTree& tree, const DraftJob& job, std::span<const int> leaves);
+    void offer_children(DraftTree& tree, const DraftJob& job, int node,
+                        std::span<const float> logits);
+    [[nodiscard]] Token known(Token token) const;
+
+    Context& context_;
+    int vocabulary_size_;
+    const WeightStore* shared_weights_ = nullptr;
+
+    // Of the tree that is growing:
+    Route route_;
+    std::vector<Token> text_;  ///< In the draft's vocabulary.
+    std::vector<int> slots_;   ///< For each node; -1 until it is expanded.
+
+    /// For the first guess, the second and third, the next four, and so on.
+    std::array<TrackRecord, 7> records_;
+    PassTimes times_;
+    // Fading sums of the chances expanded, and of the worth that this added.
+    double expanded_ = 2;
+    double added_ = 1;
+    int idle_steps_ = 0;
+};
+
+}  // namespace spillway

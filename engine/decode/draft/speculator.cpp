@@ -1,0 +1,76 @@
+#include "decode/draft/speculator.h"
+
+#include <algorithm>
+
+#include "stream/stopwatch.h"
+
+namespace spillway {
+namespace {
+
+/// The chosen nodes depth first, likeliest child first: a likely path then has neighbouring rows,
+/// whose logits are computed together.
+std::vector<int> depth_first(const DraftTree& tree, std::span<const int> chosen) {
+    std::unordered_map<int, std::vector<int>> children;
+    for (const int node : chosen.subspan(1)) children[tree[node].parent].push_back(node);
+    std::vector<int> order;
+    for (std::vector<int> waiting{0}; !waiting.empty();) {
+        order.push_back(waiting.back());
+        waiting.pop_back();
+        const std::vector<int>& next = children[order.back()];
+        waiting.insert(waiting.end(), next.rbegin(), next.rend());
+    }
+    return order;
+}
+
+}  // namespace
+
+Speculator::Speculator(Context& target, std::vector<std::unique_ptr<Drafter>> drafters, int nodes)
+    : context_(target), drafters_(std::move(drafters)), fixed_nodes_(nodes), sizer_(nodes) {}
+
+Speculator::Step Speculator::step(std::span<const Token> text, Sampler& sampler, int max_tokens,
+                                  const std::stop_token& stop, const Route& route) {
+    constexpr int max_depth = 64;
+    const std::span<const Token> before_root = text.first(text.size() - 1);
+    context_.retain(before_root);
+    if (context_.size() < std::ssize(before_root)) context_.read_rest(before_root, {stop}, route);
+
+    const Stopwatch watch;
+    const int room = std::min(context_.capacity() - context_.size(), context_.batch_tokens());
+    DraftTree tree(text.back(), std::min({max_depth, max_tokens - 1, room - 1}));
+    if (sizer_.can_choose()) {
+        for (const auto& drafter : drafters_) drafter->grow(tree, {text, sampler, sizer_, room, stop});
+    }
+    const std::vector<int> chosen = sizer_.choose(tree, room).nodes;
+    const Seconds draft_time = watch.elapsed();
+
+    Step step{check(tree, chosen, text, sampler, {stop}, route), static_cast<int>(chosen.size()),
+              watch.elapsed() - draft_time};
+    sizer_.record(step.nodes, draft_time, step.pass_time, static_cast<int>(step.tokens.size()));
+    tree.learn(step.tokens);
+    return step;
+}
+
+std::vector<Token> Speculator::check(const DraftTree& tree, std::span<const int> chosen,
+                                     std::span<const Token> text, Sampler& sampler,
+                                     const Control& control, const Route& route) {
+    const int root_slot = context_.size();
+    std::unordered_map<int, int> rows{{-1, -1}};  // The root follows the slot before its own.
+    std::vector<Node> nodes;
+    for (const int node : depth_first(tree, chosen)) {
+        rows[node] = static_cast<int>(nodes.size());
+        nodes.push_back({tree[node].token, root_slot + rows[tree[node].parent]});
+    }
+    context_.evaluate(nodes, control, route);
+
+    history_.assign(text.begin(), text.end());
+    for (std::optional<int> node = 0; node && rows.contains(*node);) {
+        const int row = rows[*node];
+        int end = row + 1;
+        while (end < std::ssize(nodes) && nodes[end].parent == root_slot + end - 1) ++end;
+        history_.push_back(sampler.sample(context_.logits(row, end - row), history_));
+        node = tree.child(*node, history_.back());
+    }
+    return {history_.begin() + std::ssize(text), history_.end()};
+}
+
+}  // namespace spillway

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "decode/context.h"
+#include "decode/draft/drafter.h"
+
+namespace spillway {
+
+/// Draws the next tokens of a text in one pass, which checks a tree of guesses. The tokens are
+/// those that one pass for each would give, whatever the guesses were.
+class Speculator {
+public:
+    /// With no drafter, each pass yields one token. See Speculation::nodes.
+    Speculator(Context& target, std::vector<std::unique_ptr<Drafter>> drafters, int nodes);
+
+    struct Step {
+        std::vector<Token> tokens;  ///< At least one.
+        int nodes = 0;              ///< That the pass checked.
+        Seconds pass_time{};
+    };
+
+    /// `text` fits the context. The step yields no more than `max_tokens`.
+    Step step(std::span<const Token> text, Sampler& sampler, int max_tokens,
+              const std::stop_token& stop, const Route& route = {});
+    [[nodiscard]] std::optional<Seconds> plain_pass_time() const { return sizer_.plain_time(); }
+    /// For when passes will take another time than they did, as after weights have moved.
+    void forget_times() { sizer_ = TreeSizer(fixed_nodes_); }
+
+private:
+    std::vector<Token> check(const DraftTree& tree, std::span<const int> chosen,
+                             std::span<const Token> text, Sampler& sampler, const Control& control,
+                             const Route& route);
+
+    Context& context_;
+    std::vector<std::unique_ptr<Drafter>> drafters_;
+    int fixed_nodes_;
+    TreeSizer sizer_;
+    std::vector<Token> history_;
+};
+
+}  // namespace spillway

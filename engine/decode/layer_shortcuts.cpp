@@ -1,0 +1,91 @@
+#include "decode/layer_shortcuts.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "spillway/error.h"
+
+namespace spillway {
+namespace {
+
+double cosine(std::span<const float> a, std::span<const float> b) {
+    const auto dot = [](std::span<const float> x, std::span<const float> y) {
+        return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
+    };
+    return dot(a, b) / std::sqrt(dot(a, a) * dot(b, b));
+}
+
+}  // namespace
+
+void LayerShortcuts::validate(const Shortcuts& settings) {
+    for (const std::optional<float>& threshold : {settings.skip_threshold, settings.early_exit}) {
+        if (!threshold || (*threshold >= 0 && *threshold <= 1)) continue;
+        throw Error("The thresholds for skipping layers and for early exit are between 0 and 1.");
+    }
+}
+
+LayerShortcuts::LayerShortcuts(Context& context, const WeightStore& weights,
+                               const Shortcuts& settings)
+    : context_(context),
+      settings_(settings),
+      layers_(static_cast<int>(weights.tiers().size())),
+      streamed_(weights.streamed_layers()) {
+    if (streamed_.empty()) settings_.skip_threshold.reset();
+}
+
+int LayerShortcuts::tokens_to_watch() const {
+    return settings_.skip_threshold ? 16 : 1;
+}
+
+Route LayerShortcuts::watch_prompt(int batch_tokens) {
+    if (!settings_.skip_threshold) return {};
+    const int tokens = std::min(batch_tokens, tokens_to_watch());
+    const auto watch = [this, tokens](int layer, std::span<const float> residual) {
+        if (likeness(layer, residual, tokens) >= *settings_.skip_threshold && layer + 1 < layers_ &&
+            std::binary_search(streamed_.begin(), streamed_.end(), layer))
+            route_.skipped.push_back(layer);
+        return true;
+    };
+    return {.watch = watch, .watched_tokens = tokens};
+}
+
+void LayerShortcuts::begin_reply() {
+    // The skipped layers will have no keys and values for the reply, so the next turn reads it anew.
+    if (!route_.skipped.empty()) rollback_.emplace(context_);
+}
+
+std::span<const float> LayerShortcuts::logits_after(std::span<const Token> text,
+                                                    const std::stop_token& stop) {
+    // A token whose pass ended early is dropped, and rides along with later ones until a pass goes
+    // all the way. That costs a streamed pass nothing, and leaves exact keys and values.
+    constexpr int max_riders = 16;
+    context_.retain(text.first(text.size() - 1));
+    const int before = context_.size();
+    bool exited = false;
+    Route route = route_;
+    if (exits_early() && std::ssize(text) - before <= max_riders) {
+        route.watch = [&](int layer, std::span<const float> residual) {
+            exited = likeness(layer, residual, 1) >= *settings_.early_exit &&
+                     2 * layer >= layers_ && layer + 1 < layers_;
+            return !exited;
+        };
+    }
+    const int row = context_.read_rest(text, {stop}, route);
+    if (exited) {
+        ++early_exits_;
+        context_.truncate(before);
+    }
+    return context_.logits(row);
+}
+
+double LayerShortcuts::likeness(int layer, std::span<const float> residual, int tokens) {
+    const size_t width = residual.size() / tokens;
+    double sum = 0;
+    for (size_t at = 0; layer > 0 && at < residual.size(); at += width)
+        sum += cosine(residual.subspan(at, width), std::span(last_residual_).subspan(at, width));
+    last_residual_.assign(residual.begin(), residual.end());
+    return layer > 0 ? sum / tokens : -1;
+}
+
+}  // namespace spillway
