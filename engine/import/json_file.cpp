@@ -5,6 +5,22 @@
 #include "spillway/error.h"
 
 namespace spillway::importer {
+namespace {
+
+/// The parser takes a hundred bytes for each open bracket, and has no limit of its own.
+bool nests_too_deeply(std::string_view json) {
+    constexpr int max_depth = 64;
+    int depth = 0;
+    for (size_t at = 0; at < json.size() && depth <= max_depth; ++at) {
+        if (json[at] == '[' || json[at] == '{') ++depth;
+        if (json[at] == ']' || json[at] == '}') --depth;
+        if (json[at] != '"') continue;
+        while (++at < json.size() && json[at] != '"') at += json[at] == '\\' ? 1 : 0;
+    }
+    return depth > max_depth;
+}
+
+}  // namespace
 
 struct Json::Document {
     std::string file_name;
@@ -23,7 +39,9 @@ Json Json::read(gguf::InputFile& file, uint64_t bytes, std::string file_name) {
     constexpr uint64_t max_bytes = 128 << 20;  // The largest tokenizers have about 35 MB.
     if (bytes > max_bytes)
         file.refuse_damaged("its JSON takes " + std::to_string(bytes) + " bytes");
-    auto root = nlohmann::json::parse(file.read_text(bytes), nullptr, false);
+    const std::string text = file.read_text(bytes);
+    if (nests_too_deeply(text)) file.refuse_damaged("its JSON is nested too deeply");
+    auto root = nlohmann::json::parse(text, nullptr, false);
     if (!root.is_object()) file.refuse_damaged("it is not a JSON object");
     const auto document =
         std::make_shared<Document>(Document{std::move(file_name), std::move(root)});

@@ -16,3 +16,13 @@ add_executable(speculation_benchmark speculation_benchmark.cpp)
 target_link_libraries(speculation_benchmark PRIVATE spillway_runtime)
 set_target_properties(speculation_benchmark PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+add_executable(limits_benchmark limits_benchmark.cpp)
+set_target_properties(limits_benchmark PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+target_compile_options(limits_benchmark PRIVATE -O0)
+target_link_libraries(limits_benchmark PRIVATE spillway_import spillway_properties)
+if(SPILLWAY_DESKTOP)
+    target_compile_definitions(limits_benchmark PRIVATE SPILLWAY_DESKTOP)
+    target_link_libraries(limits_benchmark PRIVATE spillway_app_properties)
+endif()

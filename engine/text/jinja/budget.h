@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <ctime>
 
 #include "text/jinja/value.h"
@@ -9,6 +10,11 @@ namespace spillway::text::jinja {
 /// Bounds the time, memory and stack of one rendering, since a template comes from a stranger.
 class Budget {
 public:
+    /// Only a long chat justifies a long time.
+    void allow_for(const Value& input) {
+        allowed_seconds_ = std::min(max_seconds, allowed_seconds_ + input.weight() / 256e3);
+    }
+
     /// A step is about one operation on a small value.
     void spend_steps(size_t steps) {
         steps_ += steps;
@@ -16,7 +22,7 @@ public:
         // Some steps, such as those that go character by character, take far longer than others.
         if (steps_ < next_time_check_) return;
         next_time_check_ = steps_ + 50'000;
-        if (processor_seconds() - start_seconds_ > max_seconds)
+        if (processor_seconds() - start_seconds_ > allowed_seconds_)
             throw Error("its steps take too long");
     }
 
@@ -49,6 +55,7 @@ private:
     }
 
     double start_seconds_ = processor_seconds();
+    double allowed_seconds_ = 0.5;
     size_t next_time_check_ = 0;
     size_t steps_ = 0;
     size_t bytes_ = 0;

@@ -45,6 +45,7 @@ Dict loop_fields(const Items& items, int64_t index, int64_t depth) {
 class Renderer {
 public:
     MarkedText run(const Body& program, const Dict& variables) {
+        for (const auto& [name, value] : variables.entries()) budget_.allow_for(value);
         const ScopePointer scope = inside(nullptr);
         for (const Dict& source : {global_functions(namespaces_, budget_), variables}) {
             for (const auto& [name, value] : source.entries()) {

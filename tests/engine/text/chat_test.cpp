@@ -127,7 +127,7 @@ private slots:
             {"{% set s = 'x' * 999999 %}{% for i in range(9999) %}{{ 'y' in s }}{% endfor %}",
              "steps"},
             {"{% set s = 'x' * 999999 %}{% for i in range(99) %}{% set c = s|list %}{% endfor %}",
-             "memory"},
+             "take"},
             {"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "nested too deeply"},
             {"{{" + times(9999, "(") + "}}", "nested too deeply"},
             {"{{ 1" + times(9999, "+1") + "}}", "nested too deeply"},
