@@ -121,7 +121,8 @@ Token Sampler::sample(std::span<const float> logits, std::span<const Token> hist
 std::vector<Prospect> Sampler::foresee(std::span<const float> logits,
                                        std::span<const Token> history) {
     constexpr size_t most = 64;
-    const double spread = 0.8;
+    // How far a draft's logits stray from its target's; fitted on SmolLM2 135M against 1.7B.
+    constexpr double spread = 0.9;
     const std::vector<Candidate> candidates = top_candidates(penalize(logits, history), most);
     std::vector<Prospect> prospects;
     double total = 0;
