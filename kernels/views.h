@@ -2,6 +2,7 @@
 // runs the kernel.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -48,20 +49,38 @@ struct Normalization {
     Operand out;
 };
 
-inline constexpr int max_head_size = 256;
+/// sum = (sum + in / rms(in) * weight) * *scale, for each token. A null `scale` stands for 1.
+struct NormalizedSum {
+    Activations in;
+    const float* weight = nullptr;
+    float epsilon = 0;
+    Activations sum;
+    const float* scale = nullptr;
+};
 
-/// A token's row of projections is [heads | kv_heads | kv_heads][size]: queries, keys, values.
+SPILLWAY_PORTABLE float sigmoid(float x) {
+    return 1 / (1 + expf(-x));
+}
+
+/// f(x) = x * sigmoid(linear * x + cubic * x^3)
+struct Activation {
+    float linear = 1;
+    float cubic = 0;
+
+    [[nodiscard]] SPILLWAY_PORTABLE float argument(float x) const {
+        return x * (linear + cubic * x * x);
+    }
+};
+inline constexpr Activation silu{1, 0};
+/// The usual approximation by tanh.
+inline constexpr Activation gelu{1.5957691216F, 0.0713548163F};
+
+inline constexpr int max_head_size = 512;
+
 struct HeadShape {
     int heads = 0;
     int kv_heads = 0;
     int size = 0;
-};
-
-/// Pair i of a head, elements 2i and 2i + 1, turns by position * frequencies[i] radians.
-/// Elements beyond 2 * pairs stay as they are.
-struct Rotation {
-    const float* frequencies = nullptr;
-    int pairs = 0;
 };
 
 /// The length, in 16-bit words, of one head's key or value: F16 numbers, or whole blocks of Q8_0.
@@ -71,7 +90,10 @@ SPILLWAY_PORTABLE constexpr int kv_row_words(int head_size, bool quantized) {
     return quantized ? blocks * Q8::block_bytes / 2 : padded_width(head_size);
 }
 
-/// One layer's keys and values, each [kv_heads][slots][kv_row_words].
+/// A cache that holds fewer slots than the context is a ring, and has a multiple of this many.
+inline constexpr int kv_ring_step = 64;
+
+/// One layer's keys and values, each [kv_heads][slots][kv_row_words]. Slot s is in row s % slots.
 struct KvView {
     uint16_t* keys = nullptr;
     uint16_t* values = nullptr;

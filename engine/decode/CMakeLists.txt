@@ -10,6 +10,7 @@ spillway_engine_part(decode
         generation.cpp
         kv_cache.cpp
         layer_shortcuts.cpp
+        recurrent_state.cpp
         sampler.cpp
         slot_tree.cpp
     LIBRARIES spillway_model spillway_text)

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "spillway/error.h"
 
 namespace spillway {
@@ -10,9 +12,9 @@ Context::Context(Device& device, const ModelSpec& spec, const ModelFiles& files,
                  WeightStore& weights, int capacity, KvType kv_type)
     : capacity_(capacity),
       vocabulary_size_(spec.vocabulary_size),
+      takes_trees_(spec.takes_trees),
       cache_(device, spec, capacity, kv_type),
-      transformer_(device, spec, files, weights, cache_.layers(),
-                   batch_tokens_for(spec, device.traits(), capacity)) {}
+      transformer_(device, spec, files, weights, cache_.layers(), capacity) {}
 
 void Context::retain(std::span<const Token> text) {
     const std::vector<int> moved = slots_.retain(text);
@@ -23,6 +25,7 @@ void Context::retain(std::span<const Token> text) {
         slots_.truncate(first);
         throw;
     }
+    slots_.truncate(cache_.resumable(size(), size()));
 }
 
 void Context::evaluate(std::span<const Node> nodes, const Control& control, const Route& route) {
@@ -43,12 +46,34 @@ void Context::evaluate(std::span<const Node> nodes, const Control& control, cons
 
     const Batch batch = slots_.append(nodes);
     try {
-        transformer_.forward(batch, control, route);
+        if (!takes_trees_ && batch.slots.mask_words > 0)
+            throw Error("A model with recurrent layers cannot read a tree of tokens.");
+        refill_cache(batch.slots, control.stop);
+        run_pass(batch, control, route);
     } catch (...) {
         slots_.truncate(before);
         throw;
     }
+}
+
+void Context::run_pass(const Batch& batch, const Control& control, const Route& route) {
+    control.throw_if_stopped();
+    const auto tokens = static_cast<int>(batch.tokens.size());
+    cache_.begin_pass(batch.slots.first_slot, tokens);
+    transformer_.forward(batch, control, route);
+    cache_.end_pass(batch.slots.first_slot + tokens);
     ++passes_;
+}
+
+void Context::refill_cache(const BatchSlots& next, const std::stop_token& stop) {
+    const int held = cache_.resumable(next.first_slot, next.mask_start);
+    if (held == next.first_slot) return;
+    SlotTree again = slots_;
+    again.truncate(held);
+    while (again.size() < next.first_slot) {
+        const int count = std::min(next.first_slot - again.size(), batch_tokens());
+        run_pass(again.append(slots_.nodes().subspan(again.size(), count)), {stop}, {});
+    }
 }
 
 void Context::extend(std::span<const Token> tokens, const Control& control, const Route& route) {

@@ -21,6 +21,11 @@ public:
     /// How many there have been.
     [[nodiscard]] int passes() const { return passes_; }
 
+    /// See ModelSpec::takes_trees.
+    [[nodiscard]] bool takes_trees() const { return takes_trees_; }
+
+    /// If windowed or recurrent layers cannot go back that far, the next pass first reads earlier
+    /// tokens again.
     void truncate(int size) { slots_.truncate(size); }
     /// Keeps what it can of the start of `text`, along any branch of a tree, and drops all else.
     /// The new size says how much that was.
@@ -55,8 +60,12 @@ public:
     };
 
 private:
+    void run_pass(const Batch& batch, const Control& control, const Route& route);
+    void refill_cache(const BatchSlots& next, const std::stop_token& stop);
+
     int capacity_;
     int vocabulary_size_;
+    bool takes_trees_;
     int passes_ = 0;
     SlotTree slots_;
     KvCache cache_;

@@ -18,6 +18,7 @@ struct Node {
 class SlotTree {
 public:
     [[nodiscard]] int size() const { return static_cast<int>(nodes_.size()); }
+    [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
     /// Nodes that continue from the last slot.
     [[nodiscard]] std::vector<Node> chain(std::span<const Token> tokens) const;
 

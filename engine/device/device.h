@@ -8,8 +8,9 @@
 #include <span>
 #include <string>
 
+#include "attention.h"
+#include "delta_net.h"
 #include "device/buffer.h"
-#include "views.h"
 
 namespace spillway {
 
@@ -100,13 +101,21 @@ public:
 
     /// out = in / rms(in) * weight, for each token. `weight` is [in.width].
     virtual void normalize(Activations in, const float* weight, float epsilon, Operand out) = 0;
+    virtual void add_normalized(const NormalizedSum& terms) = 0;
+    /// out = in
+    virtual void convert(Activations in, Operand out) = 0;
+    /// out = activation(gate) * up
+    virtual void apply_gate(Activations gate, Activations up, Activation activation,
+                            Operand out) = 0;
+    /// values = limit * tanh(values / limit)
+    virtual void soft_cap(Activations values, float limit) = 0;
     /// out = in * W^T, where W is up to three matrices stacked.
     virtual void project(Operand in, std::span<const WeightMatrix> weights, Activations out) = 0;
     /// sum += in * W^T
     virtual void project_add(Operand in, const WeightMatrix& weights, Activations sum) = 0;
-    /// out = silu(in * gate^T) * (in * up^T)
+    /// out = activation(in * gate^T) * (in * up^T)
     virtual void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
-                               Operand out) = 0;
+                               Activation activation, Operand out) = 0;
     /// `normalize` and then a product. A device may fuse the two, and leave `in.out` unwritten.
     virtual void norm_project(const Normalization& in, std::span<const WeightMatrix> weights,
                               Activations out) {
@@ -114,16 +123,22 @@ public:
         project(in.out, weights, out);
     }
     virtual void norm_project_gated(const Normalization& in, const WeightMatrix& gate,
-                                    const WeightMatrix& up, Operand out) {
+                                    const WeightMatrix& up, Activation activation, Operand out) {
         normalize(in.in, in.weight, in.epsilon, in.out);
-        project_gated(in.out, gate, up, out);
+        project_gated(in.out, gate, up, activation, out);
     }
-    /// Rotates the queries and keys of `qkv`, which it may overwrite, stores the keys and values in
+    /// Treats and rotates the heads of `qkv`, which it may overwrite, stores the keys and values in
     /// the batch's slots, and gives out = softmax(q * K^T / sqrt(head size)) * V over the slots
     /// that each token sees. Query head h uses KV head h / (heads / kv_heads).
-    virtual void attend(Activations qkv, HeadShape shape, Rotation rotation, BatchView batch,
+    virtual void attend(Activations qkv, const AttentionSettings& settings, BatchView batch,
                         KvView cache, Operand out) = 0;
     virtual void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) = 0;
+
+    /// Takes a chain of tokens through a layer's `state`, which counts as zero at the start of a
+    /// text. `gates` is [tokens][2 * heads]. It overwrites `projected`.
+    virtual void run_delta_net(Activations projected, Activations gates,
+                               const DeltaNetSettings& net, BatchView batch, float* state,
+                               Operand out) = 0;
 
     /// Reads a multiple of 256 bytes and does nothing else: the yardstick for the operations above.
     virtual void read_memory(const Buffer& buffer) = 0;

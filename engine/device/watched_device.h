@@ -38,6 +38,18 @@ public:
     void normalize(Activations in, const float* weight, float epsilon, Operand out) override {
         compute_.run("normalize", [&] { inner_->normalize(in, weight, epsilon, out); });
     }
+    void add_normalized(const NormalizedSum& terms) override {
+        compute_.run("add_normalized", [&] { inner_->add_normalized(terms); });
+    }
+    void convert(Activations in, Operand out) override {
+        compute_.run("convert", [&] { inner_->convert(in, out); });
+    }
+    void apply_gate(Activations gate, Activations up, Activation activation, Operand out) override {
+        compute_.run("apply_gate", [&] { inner_->apply_gate(gate, up, activation, out); });
+    }
+    void soft_cap(Activations values, float limit) override {
+        compute_.run("soft_cap", [&] { inner_->soft_cap(values, limit); });
+    }
     void project(Operand in, std::span<const WeightMatrix> weights, Activations out) override {
         compute_.run("project", [&] { inner_->project(in, weights, out); });
     }
@@ -45,23 +57,30 @@ public:
         compute_.run("project_add", [&] { inner_->project_add(in, weights, sum); });
     }
     void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
-                       Operand out) override {
-        compute_.run("project_gated", [&] { inner_->project_gated(in, gate, up, out); });
+                       Activation activation, Operand out) override {
+        compute_.run("project_gated",
+                     [&] { inner_->project_gated(in, gate, up, activation, out); });
     }
     void norm_project(const Normalization& in, std::span<const WeightMatrix> weights,
                       Activations out) override {
         compute_.run("norm_project", [&] { inner_->norm_project(in, weights, out); });
     }
     void norm_project_gated(const Normalization& in, const WeightMatrix& gate,
-                            const WeightMatrix& up, Operand out) override {
-        compute_.run("norm_project_gated", [&] { inner_->norm_project_gated(in, gate, up, out); });
+                            const WeightMatrix& up, Activation activation, Operand out) override {
+        compute_.run("norm_project_gated",
+                     [&] { inner_->norm_project_gated(in, gate, up, activation, out); });
     }
-    void attend(Activations qkv, HeadShape shape, Rotation rotation, BatchView batch, KvView cache,
+    void attend(Activations qkv, const AttentionSettings& settings, BatchView batch, KvView cache,
                 Operand out) override {
-        compute_.run("attend", [&] { inner_->attend(qkv, shape, rotation, batch, cache, out); });
+        compute_.run("attend", [&] { inner_->attend(qkv, settings, batch, cache, out); });
     }
     void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) override {
         compute_.run("move_slots", [&] { inner_->move_slots(cache, shape, moves); });
+    }
+    void run_delta_net(Activations projected, Activations gates, const DeltaNetSettings& net,
+                       BatchView batch, float* state, Operand out) override {
+        compute_.run("run_delta_net",
+                     [&] { inner_->run_delta_net(projected, gates, net, batch, state, out); });
     }
     void read_memory(const Buffer& buffer) override { inner_->read_memory(buffer); }
 

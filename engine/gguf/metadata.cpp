@@ -23,6 +23,10 @@ const Kind* Metadata::find(std::string_view key, std::string_view expected) cons
                 ", but is not.");
 }
 
+bool Metadata::is_list(std::string_view key) const {
+    return holds<std::vector<int64_t>>(key);
+}
+
 std::optional<int64_t> Metadata::integer(std::string_view key) const {
     if (const auto* value = find<int64_t>(key, "a whole number")) return *value;
     return std::nullopt;

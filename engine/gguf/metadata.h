@@ -23,6 +23,8 @@ public:
 
     void set(std::string key, Value value);
     [[nodiscard]] bool contains(std::string_view key) const { return values_.contains(key); }
+    /// Whether it is a list of integers or booleans.
+    [[nodiscard]] bool is_list(std::string_view key) const;
 
     [[nodiscard]] std::optional<int64_t> integer(std::string_view key) const;
     /// A float or an integer.

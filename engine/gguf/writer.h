@@ -67,7 +67,7 @@ private:
                 append(bytes, type_of(typename Value::value_type{}));
             }
             append(bytes, uint64_t{value.size()});
-            for (const auto& item : value) append(bytes, item);
+            for (const typename Value::value_type& item : value) append(bytes, item);
         }
     }
 

@@ -13,7 +13,10 @@ struct Architecture {
 };
 
 constexpr std::array architectures{
-    Architecture{"llama", read_llama},
+    Architecture{"llama", read_llama},   Architecture{"qwen2", read_qwen2},
+    Architecture{"qwen3", read_qwen2},   Architecture{"qwen35", read_qwen35},
+    Architecture{"phi3", read_phi3},     Architecture{"gemma3", read_gemma3},
+    Architecture{"gemma4", read_gemma4},
 };
 
 }  // namespace
@@ -28,23 +31,13 @@ ModelSpec read_model_spec(const gguf::File& file) {
             SpecReader reader(file, *name);
             ModelSpec spec = architecture.read(reader);
             reader.require_all_tensors_used();
+            spec.vectors = reader.vectors();
             return spec;
         }
         supported += (supported.empty() ? "" : ", ") + std::string(architecture.name);
     }
     throw Error("The architecture \"" + name->substr(0, 64) +
                 "\" is not supported. Spillway runs: " + supported + ".");
-}
-
-WeightLayout weight_layout(const ModelSpec& spec) {
-    const auto group = [](const auto&... tensors) { return WeightGroup(std::array{tensors...}); };
-    WeightLayout layout{.output = WeightBlock({group(spec.output)})};
-    for (const LayerSpec& layer : spec.layers) {
-        layout.layers.emplace_back(std::vector{group(layer.query, layer.key, layer.value),
-                                               group(layer.attention_out),
-                                               group(layer.gate, layer.up), group(layer.down)});
-    }
-    return layout;
 }
 
 }  // namespace spillway

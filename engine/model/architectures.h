@@ -2,14 +2,15 @@
 // architectures.cpp.
 #pragma once
 
-#include "model/model_spec.h"
-#include "model/spec_reader.h"
+#include "model/layer_reader.h"
 
 namespace spillway {
 
 ModelSpec read_llama(SpecReader& reader);
-
-/// The rotary settings, which all architectures store alike.
-RopeSpec read_rope(SpecReader& reader, int head_size);
+ModelSpec read_qwen2(SpecReader& reader);
+ModelSpec read_qwen35(SpecReader& reader);
+ModelSpec read_phi3(SpecReader& reader);
+ModelSpec read_gemma3(SpecReader& reader);
+ModelSpec read_gemma4(SpecReader& reader);
 
 }  // namespace spillway

@@ -4,48 +4,127 @@
 #include <optional>
 #include <vector>
 
+#include "attention.h"
+#include "delta_net.h"
 #include "gguf/gguf_file.h"
 #include "stream/weight_layout.h"
 
 namespace spillway {
 
+/// An index into ModelSpec::vectors, or nothing where a model has no such vector.
+using VectorId = std::optional<int>;
+
+/// A small tensor, which stays on the device as F32.
+struct VectorSpec {
+    gguf::Tensor tensor;
+    float factor = 1;
+};
+
+struct RopeSpec {
+    std::vector<double> frequencies;  ///< Radians per position, for each pair that turns.
+    bool halves = false;              ///< See Rotation.
+    float magnitude = 1;
+    std::optional<gguf::Tensor> divisors;  ///< Of the frequencies.
+    /// LongRoPE: these take the place of `divisors` in a context of more than `short_tokens`.
+    std::optional<gguf::Tensor> long_divisors;
+    int short_tokens = 0;
+};
+
+/// See AttentionSettings.
+struct AttentionSpec {
+    HeadShape heads;
+    int rope = 0;  ///< An index into ModelSpec::ropes.
+    int window = 0;
+    float query_scale = 1;
+    bool gated = false;
+    bool normalizes_values = false;
+    std::optional<int> cache_layer;  ///< An earlier layer, whose keys and values this one uses.
+    VectorId query_bias, key_bias, value_bias;
+    VectorId query_norm, key_norm;
+};
+
+/// See DeltaNetSettings.
+struct DeltaNetSpec {
+    DeltaShape heads;
+    VectorId convolution, step_bias, decay_rate, norm;
+};
+
+/// The half of a layer in which tokens meet. It has either attention or a DeltaNet.
+struct MixerSpec {
+    VectorId norm;
+    std::vector<gguf::Tensor> in;  ///< Each [...][width]; stacked, they give a row of projections.
+    std::vector<gguf::Tensor> gates;  ///< Likewise, for the gates of a DeltaNet.
+    std::optional<AttentionSpec> attention;
+    std::optional<DeltaNetSpec> delta_net;
+    gguf::Tensor out;  ///< [width][heads * head size]
+    VectorId post_norm;
+};
+
+struct FeedForwardSpec {
+    VectorId norm;
+    gguf::Tensor gate;  ///< [hidden][width]
+    gguf::Tensor up;    ///< [hidden][width]
+    gguf::Tensor down;  ///< [width][hidden]
+    VectorId post_norm;
+};
+
+/// A third step, in which a layer looks at the token again: at its own part of the token's row in
+/// ModelSpec::layer_embeddings, and at a projection of the token's embedding.
+struct LayerInputSpec {
+    gguf::Tensor projection;  ///< [layer_input_width][width]
+    VectorId projection_norm;
+    gguf::Tensor gate;  ///< [layer_input_width][width]
+    gguf::Tensor out;   ///< [width][layer_input_width]
+    VectorId post_norm;
+};
+
 struct LayerSpec {
-    gguf::Tensor attention_norm;  ///< [width]
-    gguf::Tensor query;           ///< [heads * head size][width]
-    gguf::Tensor key;             ///< [kv_heads * head size][width]
-    gguf::Tensor value;           ///< [kv_heads * head size][width]
-    gguf::Tensor attention_out;   ///< [width][heads * head size]
-    gguf::Tensor ffn_norm;        ///< [width]
-    gguf::Tensor gate;            ///< [ffn_width][width]
-    gguf::Tensor up;              ///< [ffn_width][width]
-    gguf::Tensor down;            ///< [width][ffn_width]
+    MixerSpec mixer;
+    FeedForwardSpec feed_forward;
+    std::optional<LayerInputSpec> input;  ///< All layers have one, or none.
+    VectorId scale;  ///< One number, for the layer's result. Its last step then has a `post_norm`.
 };
 
 /// A layer's matrices as they are streamed, in the order of use.
-enum LayerGroup { QueryKeyValue, AttentionOut, GateUp, Down };
+enum LayerGroup { MixerIn, MixerOut, GateUp, Down, LayerInput };
 
-struct RopeSpec {
-    std::vector<double> frequencies;       ///< Radians per position, for each pair that turns.
-    std::optional<gguf::Tensor> divisors;  ///< Of those frequencies.
+/// The widths of the activations within a layer; 0 for those that it does not have.
+struct LayerWidths {
+    explicit LayerWidths(const LayerSpec& layer);
+
+    int projected;
+    int gates;
+    int mixed;
+    int hidden;
 };
 
 struct ModelSpec {
     int width = 0;
-    int ffn_width = 0;
-    HeadShape heads;
     int vocabulary_size = 0;
     int trained_context_tokens = 0;
     float norm_epsilon = 0;
-    RopeSpec rope;
+    Activation activation = silu;
+    std::vector<RopeSpec> ropes;
+    std::vector<VectorSpec> vectors;
+    /// False for a model with recurrent state. It reads only chains, and to take a token back it
+    /// must read earlier ones again.
+    bool takes_trees = true;
 
     gguf::Tensor embeddings;  ///< [vocabulary_size][width]
+    float embedding_scale = 1;
+    int layer_input_width = 0;
+    gguf::Tensor layer_embeddings;  ///< [vocabulary_size][layers * layer_input_width]
+    float layer_embedding_scale = 1;
+
     std::vector<LayerSpec> layers;
-    gguf::Tensor output_norm;  ///< [width]
-    gguf::Tensor output;       ///< [vocabulary_size][width]; may be the embeddings.
+
+    VectorId output_norm;
+    gguf::Tensor output;    ///< [vocabulary_size][width]; may be the embeddings.
+    float logit_limit = 0;  ///< If not 0, logits are capped softly at this size.
 
     [[nodiscard]] int layer_count() const { return static_cast<int>(layers.size()); }
-    [[nodiscard]] int attention_width() const { return heads.heads * heads.size; }
-    [[nodiscard]] int qkv_width() const { return (heads.heads + 2 * heads.kv_heads) * heads.size; }
+    /// Of any layer's attention; 0 if none has one.
+    [[nodiscard]] int widest_window() const;
 };
 
 /// Throws Error for an architecture that is not supported, or a file that contradicts itself.

@@ -32,11 +32,33 @@ int SpecReader::count(const std::string& key, int limit, std::optional<int> fall
     std::optional<int64_t> value = integer(key);
     if (!value) value = fallback;
     if (!value) throw Error(fmt::format("The model lacks the setting {}.{}.", architecture_, key));
-    if (*value < 1 || *value > limit) {
-        throw Error(fmt::format("The model's {}.{} is {}; Spillway accepts 1 to {}.", architecture_,
-                                key, *value, limit));
+    return within(key, *value, 1, limit);
+}
+
+int SpecReader::amount(const std::string& key, int limit) const {
+    return within(key, integer(key).value_or(0), 0, limit);
+}
+
+int SpecReader::count_in_layer(const std::string& key, int layer, int limit,
+                               std::optional<int> fallback) const {
+    const std::optional<int64_t> value = listed(key, layer);
+    return value ? within(key, *value, 1, limit) : count(key, limit, fallback);
+}
+
+std::optional<int64_t> SpecReader::listed(const std::string& key, int layer) const {
+    const std::string name = architecture_ + "." + key;
+    if (!file_.metadata().is_list(name)) return std::nullopt;
+    const std::span<const int64_t> values = file_.metadata().integers(name);
+    if (layer < std::ssize(values)) return values[layer];
+    throw Error(fmt::format("The model's {} has no entry for layer {}.", name, layer));
+}
+
+int SpecReader::within(const std::string& key, int64_t value, int least, int most) const {
+    if (value < least || value > most) {
+        throw Error(fmt::format("The model's {}.{} is {}; Spillway accepts {} to {}.",
+                                architecture_, key, value, least, most));
     }
-    return static_cast<int>(*value);
+    return static_cast<int>(value);
 }
 
 double SpecReader::positive(const std::string& key, double fallback) const {
@@ -67,15 +89,23 @@ int SpecReader::rows_of(const std::string& name, int limit) const {
     return static_cast<int>(shape[1]);
 }
 
-gguf::Tensor SpecReader::vector(const std::string& name, int length) {
-    return take(name, {length});
+VectorId SpecReader::vector(const std::string& name, const std::vector<int64_t>& shape,
+                            float factor) {
+    vectors_.push_back({tensor(name, shape), factor});
+    return static_cast<int>(vectors_.size()) - 1;
+}
+
+void SpecReader::ignore(const std::string& prefix) {
+    for (const gguf::Tensor& unused : file_.tensors()) {
+        if (unused.name.starts_with(prefix)) used_.insert(unused.name);
+    }
 }
 
 gguf::Tensor SpecReader::matrix(const std::string& name, int rows, int columns) {
-    return take(name, {columns, rows});
+    return tensor(name, {columns, rows});
 }
 
-gguf::Tensor SpecReader::take(const std::string& name, const std::vector<int64_t>& shape) {
+gguf::Tensor SpecReader::tensor(const std::string& name, const std::vector<int64_t>& shape) {
     gguf::Tensor tensor = find(name);
     while (tensor.shape.size() > shape.size() && tensor.shape.back() == 1) tensor.shape.pop_back();
     if (tensor.shape.size() < shape.size()) tensor.shape.resize(shape.size(), 1);
@@ -95,6 +125,14 @@ void SpecReader::require_all_tensors_used() const {
             "this variant is not supported.",
             tensor.name, architecture_));
     }
+}
+
+gguf::Tensor slice_rows(gguf::Tensor matrix, int first_row, int rows) {
+    const uint64_t row_bytes = matrix.bytes / matrix.shape[1];
+    matrix.offset += first_row * row_bytes;
+    matrix.bytes = rows * row_bytes;
+    matrix.shape[1] = rows;
+    return matrix;
 }
 
 }  // namespace spillway

@@ -4,16 +4,22 @@
 
 namespace spillway {
 
+uint64_t element_count(const gguf::Tensor& tensor) {
+    uint64_t count = 1;
+    for (const int64_t length : tensor.shape) count *= length;
+    return count;
+}
+
 std::vector<float> read_vector(const ModelFiles& files, const gguf::Tensor& tensor) {
     std::vector<uint8_t> blocks(tensor.bytes);
     files.read(extent_of(tensor), blocks.data());
-    std::vector<float> values(tensor.shape[0]);
+    std::vector<float> values(element_count(tensor));
     quant::dequantize(tensor.type, blocks.data(), values);
     return values;
 }
 
 void gather_rows(const ModelFiles& files, const gguf::Tensor& matrix, std::span<const Token> tokens,
-                 float* out) {
+                 float scale, float* out) {
     const auto columns = static_cast<size_t>(matrix.shape[0]);
     const uint64_t row_bytes = matrix.bytes / matrix.shape[1];
     const auto row = [&](Token token) {
@@ -34,6 +40,7 @@ void gather_rows(const ModelFiles& files, const gguf::Tensor& matrix, std::span<
         files.read(row(tokens[i]), blocks.data());
         quant::dequantize(matrix.type, blocks.data(), {out + i * columns, columns});
     }
+    for (size_t i = 0; scale != 1 && i < tokens.size() * columns; ++i) out[i] *= scale;
 }
 
 }  // namespace spillway

@@ -9,11 +9,12 @@
 
 namespace spillway {
 
+uint64_t element_count(const gguf::Tensor& tensor);
 std::vector<float> read_vector(const ModelFiles& files, const gguf::Tensor& tensor);
 
-/// Fills out[tokens][columns] with a matrix's rows. A chat touches few rows of the embeddings, so
-/// the table takes neither VRAM nor a share of the RAM budget.
+/// Fills out[tokens][columns] with a matrix's rows, scaled. A chat touches few rows of the
+/// embeddings, so the table takes neither VRAM nor a share of the RAM budget.
 void gather_rows(const ModelFiles& files, const gguf::Tensor& matrix, std::span<const Token> tokens,
-                 float* out);
+                 float scale, float* out);
 
 }  // namespace spillway

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "model/table_reader.h"
 #include "stream/drain.h"
 
 namespace spillway {
@@ -13,21 +12,68 @@ constexpr int max_recorded_tokens = 64;
 
 }  // namespace
 
-void Transformer::run_layer(int layer, const PassBuffers& pass) {
-    device_.norm_project(normed(2 * layer, pass), weights_.fetch(layer, QueryKeyValue), pass.qkv);
-    device_.attend(pass.qkv, spec_.heads, rotation_, pass.batch, cache_[layer], pass.attended);
-    device_.project_add(pass.attended, weights_.fetch(layer, AttentionOut).front(), pass.residual);
+void Transformer::run_layer(int index, int tokens) {
+    const LayerSpec& layer = spec_.layers[index];
+    const PassBuffers pass = workspace_.buffers(tokens, index);
 
-    const std::span<const WeightMatrix> gate_up = weights_.fetch(layer, GateUp);
-    device_.norm_project_gated(normed(2 * layer + 1, pass), gate_up[0], gate_up[1], pass.hidden);
-    device_.project_add(pass.hidden, weights_.fetch(layer, Down).front(), pass.residual);
+    mix_tokens(layer.mixer, weights_.fetch(index, MixerIn), states_[index], pass);
+    add_to_residual(pass.mixed, weights_.fetch(index, MixerOut).front(), layer.mixer.post_norm, {},
+                    pass);
+
+    const FeedForwardSpec& ffn = layer.feed_forward;
+    const std::span<const WeightMatrix> gate_up = weights_.fetch(index, GateUp);
+    device_.norm_project_gated(normed(ffn.norm, pass), gate_up[0], gate_up[1], spec_.activation,
+                               pass.hidden);
+    add_to_residual(pass.hidden, weights_.fetch(index, Down).front(), ffn.post_norm,
+                    layer.input ? VectorId() : layer.scale, pass);
+
+    if (layer.input) add_layer_input(layer, weights_.fetch(index, LayerInput), pass);
+}
+
+void Transformer::mix_tokens(const MixerSpec& mixer, std::span<const WeightMatrix> weights,
+                             const LayerState& state, const PassBuffers& pass) {
+    const Normalization in = normed(mixer.norm, pass);
+    device_.norm_project(in, weights.first(mixer.in.size()), pass.projected);
+    if (mixer.attention) {
+        device_.attend(pass.projected, parameters_.settings(*mixer.attention), pass.batch,
+                       state.cache, pass.mixed);
+    } else {
+        device_.norm_project(in, weights.last(mixer.gates.size()), pass.gates);
+        device_.run_delta_net(pass.projected, pass.gates, parameters_.settings(*mixer.delta_net),
+                              pass.batch, state.recurrent, pass.mixed);
+    }
+}
+
+void Transformer::add_to_residual(Operand in, const WeightMatrix& weights, VectorId post_norm,
+                                  VectorId scale, const PassBuffers& pass) {
+    if (!post_norm) return device_.project_add(in, weights, pass.residual);
+    device_.project(in, {&weights, 1}, pass.branch);
+    device_.add_normalized({pass.branch, parameters_[post_norm], spec_.norm_epsilon, pass.residual,
+                            parameters_[scale]});
+}
+
+void Transformer::add_layer_input(const LayerSpec& layer, std::span<const WeightMatrix> weights,
+                                  const PassBuffers& pass) {
+    // The projection is meant to be divided by the root of the width. Only epsilon notices that.
+    const float epsilon = spec_.norm_epsilon * static_cast<float>(spec_.width);
+    device_.project(pass.embedded, weights.subspan(0, 1), pass.input_term);
+    device_.add_normalized(
+        {pass.input_term, parameters_[layer.input->projection_norm], epsilon, pass.layer_input});
+
+    device_.convert(pass.residual, pass.normed);
+    device_.project(pass.normed, weights.subspan(1, 1), pass.input_term);
+    device_.apply_gate(pass.input_term, pass.layer_input, spec_.activation, pass.gated_input);
+    add_to_residual(pass.gated_input, weights[2], layer.input->post_norm, layer.scale, pass);
+}
+
+Normalization Transformer::normed(VectorId norm, const PassBuffers& pass) const {
+    return {pass.residual, parameters_[norm], spec_.norm_epsilon, pass.normed};
 }
 
 void Transformer::forward(const Batch& batch, const Control& control, const Route& route) {
     control.throw_if_stopped();
     weights_.begin_pass(control.stop, route.skipped);
-    gather_rows(files_, spec_.embeddings, batch.tokens, workspace_.begin_input());
-    workspace_.upload_input(batch);
+    workspace_.upload_input(batch, files_);
 
     const PassBuffers pass = workspace_.buffers(static_cast<int>(batch.tokens.size()));
     const bool is_plain = route.skipped.empty() && !route.watch;
@@ -43,8 +89,9 @@ std::span<const float> Transformer::logits(int token, int rows) {
         PassBuffers pass = workspace_.buffers(rows);
         pass.residual.data += static_cast<size_t>(token) * spec_.width;
         const WeightMatrix output = weights_.output();
-        device_.norm_project(normed(2 * spec_.layer_count(), pass), {&output, 1},
+        device_.norm_project(normed(spec_.output_norm, pass), {&output, 1},
                              workspace_.logits(rows));
+        if (spec_.logit_limit > 0) device_.soft_cap(workspace_.logits(rows), spec_.logit_limit);
         first_logits_ = token;
         end_logits_ = token + rows;
     }
@@ -61,7 +108,7 @@ void Transformer::exercise_output() {
 void Transformer::run_layers(const PassBuffers& pass, const Control& control, const Route& route) {
     for (int layer = 0; layer < spec_.layer_count(); ++layer) {
         if (std::binary_search(route.skipped.begin(), route.skipped.end(), layer)) continue;
-        run_layer(layer, pass);
+        run_layer(layer, pass.batch.tokens);
         if (route.watch &&
             !route.watch(layer, workspace_.download_residual(pass, route.watched_tokens)))
             return;
@@ -86,8 +133,8 @@ bool Transformer::replay_layers(const PassBuffers& pass) {
     const auto [entry, is_new] = recordings_.try_emplace(pass.batch.tokens);
     if (is_new) return false;
     if (!entry->second) {
-        entry->second = device_.record([this, pass] {
-            for (int layer = 0; layer < spec_.layer_count(); ++layer) run_layer(layer, pass);
+        entry->second = device_.record([this, tokens = pass.batch.tokens] {
+            for (int layer = 0; layer < spec_.layer_count(); ++layer) run_layer(layer, tokens);
         });
     }
     entry->second();
@@ -95,56 +142,18 @@ bool Transformer::replay_layers(const PassBuffers& pass) {
 }
 
 Transformer::Transformer(Device& device, const ModelSpec& spec, const ModelFiles& files,
-                         WeightStore& weights, std::vector<KvView> cache, int max_batch_tokens)
+                         WeightStore& weights, std::vector<LayerState> states, int context_tokens)
     : device_(device),
       spec_(spec),
       files_(files),
       weights_(weights),
-      cache_(std::move(cache)),
-      workspace_(device, spec, max_batch_tokens),
-      vectors_(device.allocate(vector_bytes(spec))),
-      rotation_{norm(2 * spec.layer_count() + 1), static_cast<int>(spec.rope.frequencies.size())},
-      layer_done_{device.make_fence(), device.make_fence()} {
-    upload_vectors();
-}
+      states_(std::move(states)),
+      workspace_(device, spec, batch_tokens_for(spec, device.traits(), context_tokens)),
+      parameters_(device, spec, files, context_tokens),
+      layer_done_{device.make_fence(), device.make_fence()} {}
 
 Transformer::~Transformer() {
     drain(device_);
-}
-
-uint64_t Transformer::vector_bytes(const ModelSpec& spec) {
-    return ((2 * spec.layers.size() + 1) * spec.width + spec.rope.frequencies.size()) *
-           sizeof(float);
-}
-
-const float* Transformer::norm(int index) const {
-    return vectors_.as<float>() + static_cast<size_t>(index) * spec_.width;
-}
-
-Normalization Transformer::normed(int index, const PassBuffers& pass) const {
-    return {pass.residual, norm(index), spec_.norm_epsilon, pass.normed};
-}
-
-void Transformer::upload_vectors() {
-    std::vector<float> all;
-    const auto append = [&](const gguf::Tensor& tensor) {
-        const std::vector<float> values = read_vector(files_, tensor);
-        all.insert(all.end(), values.begin(), values.end());
-    };
-    for (const LayerSpec& layer : spec_.layers) {
-        append(layer.attention_norm);
-        append(layer.ffn_norm);
-    }
-    append(spec_.output_norm);
-
-    const RopeSpec& rope = spec_.rope;
-    const std::vector<float> divisors = rope.divisors ? read_vector(files_, *rope.divisors)
-                                                      : std::vector(rope.frequencies.size(), 1.0F);
-    for (size_t i = 0; i < divisors.size(); ++i)
-        all.push_back(static_cast<float>(rope.frequencies[i] / divisors[i]));
-
-    device_.compute().copy(vectors_.data(), all.data(), vectors_.bytes());
-    device_.compute().finish();
 }
 
 }  // namespace spillway

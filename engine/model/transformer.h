@@ -3,23 +3,29 @@
 #include <array>
 #include <map>
 
+#include "model/parameters.h"
 #include "model/workspace.h"
 #include "stream/weight_store.h"
 
 namespace spillway {
 
+/// What a layer remembers of earlier tokens: one of the two.
+struct LayerState {
+    KvView cache;
+    float* recurrent = nullptr;
+};
+
 /// The forward pass. For the engine thread alone.
 class Transformer {
 public:
-    /// `cache` has a view for each layer.
     Transformer(Device& device, const ModelSpec& spec, const ModelFiles& files,
-                WeightStore& weights, std::vector<KvView> cache, int max_batch_tokens);
+                WeightStore& weights, std::vector<LayerState> states, int context_tokens);
     ~Transformer();
     Transformer(const Transformer&) = delete;
     Transformer& operator=(const Transformer&) = delete;
 
     /// Of the norms and frequencies, which stay on the device.
-    static uint64_t vector_bytes(const ModelSpec& spec);
+    static uint64_t vector_bytes(const ModelSpec& spec) { return Parameters::bytes(spec); }
 
     [[nodiscard]] int batch_tokens() const { return workspace_.batch_tokens(); }
 
@@ -32,22 +38,25 @@ public:
     void exercise_output();
 
 private:
-    void run_layer(int layer, const PassBuffers& pass);
+    void run_layer(int index, int tokens);
+    void mix_tokens(const MixerSpec& mixer, std::span<const WeightMatrix> weights,
+                    const LayerState& state, const PassBuffers& pass);
+    void add_to_residual(Operand in, const WeightMatrix& weights, VectorId post_norm,
+                         VectorId scale, const PassBuffers& pass);
+    void add_layer_input(const LayerSpec& layer, std::span<const WeightMatrix> weights,
+                         const PassBuffers& pass);
+    [[nodiscard]] Normalization normed(VectorId norm, const PassBuffers& pass) const;
+
     void run_layers(const PassBuffers& pass, const Control& control, const Route& route);
     bool replay_layers(const PassBuffers& pass);
-    void upload_vectors();
-    /// Layer l has norms 2l and 2l + 1; the last is the output's.
-    [[nodiscard]] const float* norm(int index) const;
-    [[nodiscard]] Normalization normed(int index, const PassBuffers& pass) const;
 
     Device& device_;
     const ModelSpec& spec_;
     const ModelFiles& files_;
     WeightStore& weights_;
-    std::vector<KvView> cache_;
+    std::vector<LayerState> states_;
     Workspace workspace_;
-    Buffer vectors_;
-    Rotation rotation_;
+    Parameters parameters_;
     std::array<std::unique_ptr<Fence>, 2> layer_done_;
 
     std::map<int, std::function<void()>> recordings_;  ///< By the number of tokens.

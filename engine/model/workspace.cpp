@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "model/table_reader.h"
+
 namespace spillway {
 
 WorkspaceLayout::WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& traits,
@@ -25,14 +27,29 @@ WorkspaceLayout::WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& trai
     positions = take(tokens * sizeof(int32_t));
     mask = take(std::min<size_t>(tokens, max_tree_slots) * max_tree_slots / 8);
     residual = floats(spec.width);
+    layer_inputs = floats(spec.layer_count() * spec.layer_input_width);
     host_logits = end;
     host_bytes = end + logit_row_bytes;
 
     // Buffers that are never in use together share memory. An operand with padding cannot, since
     // that must stay finite.
     const auto is_padded = [](int width) { return padded_width(width) != width; };
-    const bool shares =
-        !is_padded(spec.width) && !is_padded(spec.attention_width()) && !is_padded(spec.ffn_width);
+    bool shares = !is_padded(spec.width) && !is_padded(spec.layer_input_width);
+    LayerWidths widest(spec.layers.front());
+    int scratch_width = spec.layer_input_width;
+    for (const LayerSpec& layer : spec.layers) {
+        const LayerWidths widths(layer);
+        shares = shares && !is_padded(widths.mixed) && !is_padded(widths.hidden);
+        widest.projected = std::max(widest.projected, widths.projected);
+        widest.mixed = std::max(widest.mixed, widths.mixed);
+        widest.hidden = std::max({widest.hidden, widths.hidden, spec.layer_input_width});
+        const bool has_branch =
+            layer.mixer.post_norm || layer.feed_forward.post_norm || layer.input;
+        scratch_width = std::max({scratch_width, widths.gates, has_branch ? spec.width : 0});
+    }
+    embedded = operand(spec.layer_input_width > 0 ? spec.width : 0);
+    scratch = floats(scratch_width);
+
     size_t furthest = 0;
     const auto overlay = [&](size_t start) {
         furthest = std::max(furthest, end);
@@ -40,12 +57,12 @@ WorkspaceLayout::WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& trai
     };
     normed = operand(spec.width);
     overlay(normed);
-    attended = operand(spec.attention_width());
+    mixed = operand(widest.mixed);
     end = std::max(furthest, end);
-    qkv = floats(spec.qkv_width());
-    overlay(qkv);
-    hidden = operand(spec.ffn_width);
-    overlay(qkv);
+    projected = floats(widest.projected);
+    overlay(projected);
+    hidden = operand(widest.hidden);
+    overlay(projected);
     logits = take(std::min(batch_tokens, logit_rows) * logit_row_bytes);
     end = std::max(furthest, end);
     device_bytes = end;
@@ -59,6 +76,8 @@ int batch_tokens_for(const ModelSpec& spec, const DeviceTraits& traits, int cont
     while (tokens < largest &&
            WorkspaceLayout(spec, traits, tokens + step).device_bytes <= allowance)
         tokens += step;
+    // A window's cache has room for so many slots beyond the window.
+    if (spec.widest_window() > 0) tokens = std::min(tokens, max_tree_slots);
     return std::min(tokens, context_tokens);
 }
 
@@ -69,15 +88,30 @@ Workspace::Workspace(Device& device, const ModelSpec& spec, int max_batch_tokens
       memory_(device.allocate(layout_.device_bytes)),
       host_(device.pin(allocate_pages(layout_.host_bytes))) {}
 
-PassBuffers Workspace::buffers(int tokens) const {
+PassBuffers Workspace::buffers(int tokens, int layer) const {
+    const auto floats = [&](size_t offset, int width) {
+        return Activations{memory_.as<float>(offset), tokens, width};
+    };
+    const auto operand = [&](size_t offset, int width) {
+        return Operand{memory_.data() + offset, tokens, width};
+    };
+    const LayerWidths widths(spec_.layers[layer]);
+    const int input_width = spec_.layer_input_width;
     return {
         .batch = {tokens, memory_.as<BatchSlots>(layout_.slots),
                   memory_.as<int32_t>(layout_.positions), memory_.as<uint32_t>(layout_.mask)},
-        .residual = {memory_.as<float>(layout_.residual), tokens, spec_.width},
-        .normed = {memory_.data() + layout_.normed, tokens, spec_.width},
-        .qkv = {memory_.as<float>(layout_.qkv), tokens, spec_.qkv_width()},
-        .attended = {memory_.data() + layout_.attended, tokens, spec_.attention_width()},
-        .hidden = {memory_.data() + layout_.hidden, tokens, spec_.ffn_width},
+        .residual = floats(layout_.residual, spec_.width),
+        .normed = operand(layout_.normed, spec_.width),
+        .projected = floats(layout_.projected, widths.projected),
+        .mixed = operand(layout_.mixed, widths.mixed),
+        .hidden = operand(layout_.hidden, widths.hidden),
+        .branch = floats(layout_.scratch, spec_.width),
+        .gates = floats(layout_.scratch, widths.gates),
+        .input_term = floats(layout_.scratch, input_width),
+        .layer_input = floats(layout_.layer_inputs + sizeof(float) * layer * tokens * input_width,
+                              input_width),
+        .gated_input = operand(layout_.hidden, input_width),
+        .embedded = operand(layout_.embedded, spec_.width),
     };
 }
 
@@ -85,17 +119,35 @@ Activations Workspace::logits(int tokens) const {
     return {memory_.as<float>(layout_.logits), tokens, spec_.vocabulary_size};
 }
 
-float* Workspace::begin_input() {
+void Workspace::upload_input(const Batch& batch, const ModelFiles& files) {
     device_.compute().finish();
-    return host_.as<float>(layout_.residual);
-}
-
-void Workspace::upload_input(const Batch& batch) {
+    gather_rows(files, spec_.embeddings, batch.tokens, spec_.embedding_scale,
+                host_.as<float>(layout_.residual));
     *host_.as<BatchSlots>(layout_.slots) = batch.slots;
     std::copy(batch.positions.begin(), batch.positions.end(), host_.as<int32_t>(layout_.positions));
     std::copy(batch.mask.begin(), batch.mask.end(), host_.as<uint32_t>(layout_.mask));
     const size_t bytes = layout_.residual + batch.tokens.size() * spec_.width * sizeof(float);
     device_.compute().copy(memory_.data(), host_.data(), bytes);
+    if (spec_.layer_input_width > 0) upload_layer_inputs(batch.tokens, files);
+}
+
+/// They go as [layers][tokens][width], so that each layer's are one matrix.
+void Workspace::upload_layer_inputs(std::span<const Token> tokens, const ModelFiles& files) {
+    const size_t width = spec_.layer_input_width;
+    const size_t layers = spec_.layers.size();
+    std::vector<float> rows(tokens.size() * layers * width);
+    gather_rows(files, spec_.layer_embeddings, tokens, spec_.layer_embedding_scale, rows.data());
+    auto* inputs = host_.as<float>(layout_.layer_inputs);
+    for (size_t token = 0; token < tokens.size(); ++token) {
+        for (size_t layer = 0; layer < layers; ++layer) {
+            std::copy_n(&rows[(token * layers + layer) * width], width,
+                        inputs + (layer * tokens.size() + token) * width);
+        }
+    }
+    device_.compute().copy(memory_.data() + layout_.layer_inputs, inputs,
+                           rows.size() * sizeof(float));
+    const PassBuffers pass = buffers(static_cast<int>(tokens.size()));
+    device_.convert(pass.residual, pass.embedded);
 }
 
 std::span<const float> Workspace::download_logits(int row) {

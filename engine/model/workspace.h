@@ -20,10 +20,13 @@ struct WorkspaceLayout {
     size_t positions = 0;
     size_t mask = 0;
     size_t residual = 0;
+    size_t layer_inputs = 0;
 
+    size_t embedded = 0;
+    size_t scratch = 0;
     size_t normed = 0;
-    size_t qkv = 0;
-    size_t attended = 0;
+    size_t projected = 0;
+    size_t mixed = 0;
     size_t hidden = 0;
     size_t logits = 0;
     size_t device_bytes = 0;
@@ -37,14 +40,22 @@ struct WorkspaceLayout {
 /// the link once.
 int batch_tokens_for(const ModelSpec& spec, const DeviceTraits& traits, int context_tokens);
 
-/// The activations of a batch.
+/// The activations of a batch in one layer. All are [tokens][...]; see LayerWidths.
 struct PassBuffers {
     BatchView batch;
-    Activations residual;  ///< [tokens][width]
-    Operand normed;        ///< [tokens][width]
-    Activations qkv;       ///< [tokens][qkv_width]
-    Operand attended;      ///< [tokens][attention_width]
-    Operand hidden;        ///< [tokens][ffn_width]
+    Activations residual;
+    Operand normed;
+    Activations projected;
+    Operand mixed;
+    Operand hidden;
+
+    // The first three share their memory.
+    Activations branch;  ///< As wide as the residual, for what is normalised before it is added.
+    Activations gates;
+    Activations input_term;   ///< As wide as the next two.
+    Activations layer_input;  ///< For a LayerInputSpec, as are the next two.
+    Operand gated_input;
+    Operand embedded;  ///< The residual before the first layer.
 };
 
 class Workspace {
@@ -52,19 +63,19 @@ public:
     Workspace(Device& device, const ModelSpec& spec, int max_batch_tokens);
 
     [[nodiscard]] int batch_tokens() const { return layout_.batch_tokens; }
-    [[nodiscard]] PassBuffers buffers(int tokens) const;
+    [[nodiscard]] PassBuffers buffers(int tokens, int layer = 0) const;
     [[nodiscard]] Activations logits(int tokens) const;
 
-    /// Waits for the last pass, and returns where the next one's embeddings go: [tokens][width].
-    float* begin_input();
-    /// Enqueues the upload of those embeddings, and of the batch.
-    void upload_input(const Batch& batch);
+    /// Waits for the last pass, and enqueues the upload of the batch and its embeddings.
+    void upload_input(const Batch& batch, const ModelFiles& files);
     /// Waits for a row of `logits`. The result is good until the next download.
     std::span<const float> download_logits(int row);
     /// The same for the residual of a pass's last tokens.
     std::span<const float> download_residual(const PassBuffers& pass, int tokens);
 
 private:
+    void upload_layer_inputs(std::span<const Token> tokens, const ModelFiles& files);
+
     Device& device_;
     const ModelSpec& spec_;
     WorkspaceLayout layout_;

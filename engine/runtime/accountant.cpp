@@ -41,6 +41,7 @@ Footprint footprint_of(const ModelSpec& spec, const DeviceTraits& traits,
         .device_scratch_bytes = traits.runtime_bytes + allocated(workspace.device_bytes) +
                                 allocated(Transformer::vector_bytes(spec)),
         .host_scratch_bytes = traits.host_runtime_bytes + workspace.host_bytes +
+                              RecurrentState::host_bytes(spec) +
                               tokenizer_bytes_per_token * spec.vocabulary_size,
         .ring_bytes = allocated(layout.ring_offsets().back()),
         .loading_staging_bytes = StagingShape::for_loading(layout.largest_layer_bytes()).bytes(),

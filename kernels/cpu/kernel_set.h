@@ -15,8 +15,8 @@ struct KernelSet {
     /// out = in * weights^T. `panel` is scratch for count_spans(columns) * span_groups groups.
     void (*multiply)(const WeightMatrix& weights, const ProductInput& in, const ProductOutput& out,
                      PanelGroup* panel);
-    /// gate = silu(gate) * up
-    void (*apply_gate)(std::span<float> gate, const float* up);
+    /// gate = activation(gate) * up
+    void (*apply_gate)(std::span<float> gate, const float* up, Activation activation);
     /// out[size] = softmax(query * keys^T / sqrt(size)) * values
     void (*attend)(const HeadAttention& head, float* scratch, float* out);
 };

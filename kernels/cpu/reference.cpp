@@ -37,8 +37,9 @@ void multiply(const WeightMatrix& weights, const ProductInput& in, const Product
     }
 }
 
-void apply_gate(std::span<float> gate, const float* up) {
-    for (size_t i = 0; i < gate.size(); ++i) gate[i] = gate[i] / (1 + std::exp(-gate[i])) * up[i];
+void apply_gate(std::span<float> gate, const float* up, Activation activation) {
+    for (size_t i = 0; i < gate.size(); ++i)
+        gate[i] = gate[i] / (1 + std::exp(-activation.argument(gate[i]))) * up[i];
 }
 
 void attend(const HeadAttention& head, float* scratch, float* out) {

@@ -1,6 +1,7 @@
 #include "cpu/token_ops.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -30,6 +31,13 @@ void store_row(std::span<const float> elements, bool quantized, uint16_t* row) {
     }
 }
 
+float inverse_rms(std::span<const float> values, float epsilon) {
+    double squares = 0;
+    for (const float value : values) squares += static_cast<double>(value) * value;
+    return static_cast<float>(1 /
+                              std::sqrt(squares / static_cast<double>(values.size()) + epsilon));
+}
+
 }  // namespace
 
 uint16_t float_to_half(float value) {
@@ -47,38 +55,66 @@ uint16_t float_to_half(float value) {
 }
 
 void normalize(std::span<const float> in, const float* weight, float epsilon, float* out) {
-    double squares = 0;
-    for (const float value : in) squares += static_cast<double>(value) * value;
-    const double mean = squares / static_cast<double>(in.size());
-    const auto scale = static_cast<float>(1 / std::sqrt(mean + epsilon));
+    const float scale = inverse_rms(in, epsilon);
     for (size_t i = 0; i < in.size(); ++i) out[i] = in[i] * scale * weight[i];
 }
 
-void rotate(float* qkv, HeadShape shape, Rotation rotation, int position) {
-    for (int pair = 0; pair < rotation.pairs; ++pair) {
-        const float angle = static_cast<float>(position) * rotation.frequencies[pair];
-        const float cosine = std::cos(angle);
-        const float sine = std::sin(angle);
-        for (int head = 0; head < shape.heads + shape.kv_heads; ++head) {
-            float* elements = &qkv[head * shape.size + 2 * pair];
-            const float x = elements[0];
-            const float y = elements[1];
-            elements[0] = x * cosine - y * sine;
-            elements[1] = x * sine + y * cosine;
+void add_normalized(const NormalizedSum& terms, int token) {
+    const auto width = static_cast<size_t>(terms.in.width);
+    const std::span<const float> in(terms.in.data + token * width, width);
+    float* sum = terms.sum.data + token * width;
+    const float inverse = inverse_rms(in, terms.epsilon);
+    const float scale = terms.scale != nullptr ? *terms.scale : 1;
+    for (size_t i = 0; i < width; ++i)
+        sum[i] = (sum[i] + in[i] * inverse * terms.weight[i]) * scale;
+}
+
+void prepare_heads(float* row, const AttentionSettings& settings, int position, KvView cache,
+                   int slot) {
+    std::array<ElementPair, max_head_size / 2> turns;
+    for (int pair = 0; pair < settings.rotation.pairs; ++pair) {
+        const float angle = static_cast<float>(position) * settings.rotation.frequencies[pair];
+        turns[pair] = {std::cos(angle), std::sin(angle)};
+    }
+    const int size = settings.shape.size;
+    std::array<float, max_head_size> elements{};
+    for (int index = 0; index < settings.projected_heads(); ++index) {
+        const ProjectedHead head(settings, row, index);
+        float squares = 0;
+        for (int pair = 0; head.is_normalized() && 2 * pair < size; ++pair) {
+            const ElementPair x = head.load(pair);
+            squares += x.first * x.first + x.second * x.second;
+        }
+        for (int pair = 0, at = 0; at < size; ++pair) {
+            const ElementPair x = head.finish(head.load(pair), pair, squares, turns[pair]);
+            elements[at++] = x.first;
+            elements[at++] = x.second;
+        }
+        if (head.is_query()) {
+            std::copy_n(elements.begin(), size, head.elements());
+        } else {
+            store_row(std::span(elements).first(size), cache.quantized,
+                      head.cache_row(cache, slot));
         }
     }
 }
 
-void store_keys_and_values(const float* qkv, HeadShape shape, KvView cache, int slot) {
-    const size_t size = shape.size;
-    for (int head = 0; head < shape.kv_heads; ++head) {
-        const float* key = qkv + (shape.heads + head) * size;
-        const float* value = key + shape.kv_heads * size;
-        const size_t at = (static_cast<size_t>(head) * cache.slots + slot) *
-                          kv_row_words(shape.size, cache.quantized);
-        store_row({key, size}, cache.quantized, cache.keys + at);
-        store_row({value, size}, cache.quantized, cache.values + at);
+std::span<const int32_t> list_visible_rows(const BatchView& batch, int token, int window,
+                                           int cache_slots, int32_t* room) {
+    const auto [first_slot, mask_start, mask_words] = *batch.slots;
+    const int own = first_slot + token;
+    const int first = first_visible_slot(batch, token, window);
+    size_t count = std::max(0, std::min(mask_start, own) - first);
+    std::iota(room, room + count, first);
+    for (int bit = std::max(0, first - mask_start); mask_start + bit < own; ++bit) {
+        const uint32_t word = batch.mask[token * mask_words + bit / 32];
+        if (((word >> (bit % 32)) & 1U) != 0) room[count++] = mask_start + bit;
     }
+    room[count++] = own;
+    if (own >= cache_slots) {
+        for (size_t i = 0; i < count; ++i) room[i] %= cache_slots;
+    }
+    return {room, count};
 }
 
 void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) {
@@ -87,24 +123,12 @@ void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) {
         for (int head = 0; head < shape.kv_heads; ++head) {
             uint16_t* rows = heads + head * row_words * cache.slots;
             for (int i = 0; i < moves.count; ++i) {
-                std::memmove(rows + (moves.first + i) * row_words, rows + moves.from[i] * row_words,
+                std::memmove(rows + (moves.first + i) % cache.slots * row_words,
+                             rows + moves.from[i] % cache.slots * row_words,
                              row_words * sizeof(uint16_t));
             }
         }
     }
-}
-
-std::span<const int32_t> list_visible_slots(const BatchView& batch, int token, int32_t* room) {
-    const auto [first_slot, mask_start, mask_words] = *batch.slots;
-    const int own = first_slot + token;
-    size_t count = std::min(mask_start, own);
-    std::iota(room, room + count, 0);
-    for (int bit = 0; mask_start + bit < own; ++bit) {
-        const uint32_t word = batch.mask[token * mask_words + bit / 32];
-        if (((word >> (bit % 32)) & 1U) != 0) room[count++] = mask_start + bit;
-    }
-    room[count++] = own;
-    return {room, count};
 }
 
 }  // namespace spillway::cpu

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "views.h"
+#include "attention.h"
 
 namespace spillway::cpu {
 
@@ -14,16 +14,17 @@ uint16_t float_to_half(float value);
 /// out = in / rms(in) * weight
 void normalize(std::span<const float> in, const float* weight, float epsilon, float* out);
 
-/// Rotates the queries and keys of one row of projections, in place.
-void rotate(float* qkv, HeadShape shape, Rotation rotation, int position);
+void add_normalized(const NormalizedSum& terms, int token);
 
-/// Puts the keys and values of one row of projections into a slot.
-void store_keys_and_values(const float* qkv, HeadShape shape, KvView cache, int slot);
+/// Treats and rotates the heads in a row of projections. Keys and values then go into a slot.
+void prepare_heads(float* row, const AttentionSettings& settings, int position, KvView cache,
+                   int slot);
 
 void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves);
 
-/// The slots that a token sees, in rising order, at the start of `room`. That has space for all
-/// up to the token's own.
-std::span<const int32_t> list_visible_slots(const BatchView& batch, int token, int32_t* room);
+/// The rows of the cache that a token sees, oldest first, at the start of `room`. That has space
+/// for all slots up to the token's own.
+std::span<const int32_t> list_visible_rows(const BatchView& batch, int token, int window,
+                                           int cache_slots, int32_t* room);
 
 }  // namespace spillway::cpu

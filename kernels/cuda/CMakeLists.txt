@@ -1,11 +1,13 @@
 add_library(spillway_kernels_cuda STATIC
     attention.cu
+    delta_rule.cu
     gemm_16.cu
     gemm_64.cu
     gemm_128.cu
     gemv.cu
     move_slots.cu
     normalize.cu
+    pointwise.cu
     product.cu
     read_memory.cu
     rotate.cu)

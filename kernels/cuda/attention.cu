@@ -1,4 +1,4 @@
-// Flash attention on tensor cores, with F32 scores and a tree mask.
+// Flash attention on tensor cores, with F32 scores, a tree mask and a window.
 //
 // The queries that share a KV head form rows, token by token, so keys and values are read once for
 // all of them. The grid is [64 rows][KV heads][splits of the context]; a second kernel joins the
@@ -8,6 +8,7 @@
 
 #include "cuda/kv_tile.cuh"
 #include "cuda/launch.h"
+#include "cuda/rows.cuh"
 
 namespace spillway::cuda {
 namespace {
@@ -25,11 +26,36 @@ struct Attention {
     /// [tokens][heads][splits][Size + 2]: unnormalised outputs, the largest score, the weights'
     /// sum.
     float* partials;
+    int window;
+    int query_pitch;
 
     __device__ __half* output(int token, int head) const {
-        return static_cast<__half*>(out.data) +
-               static_cast<size_t>(token) * padded_width(out.width) + head * shape.size;
+        return row_of(out, token) + head * shape.size;
     }
+
+    /// The start of the first tile that this token or a later one may see.
+    template <int Size>
+    __device__ int first_tile_slot(const BatchSlots& slots, int token) const {
+        if (window == 0) return 0;
+        const int lowest_position = min(slots.mask_start, slots.first_slot + token);
+        return max(0, lowest_position - window + 1) / KvTile<Size>::slots * KvTile<Size>::slots;
+    }
+};
+
+/// The slots that a batch sees, in equal runs of whole tiles.
+template <int Size>
+struct Splits {
+    __device__ Splits(const Attention& job, const BatchSlots& slots, int count)
+        : first(job.first_tile_slot<Size>(slots, 0)) {
+        constexpr int tile_slots = KvTile<Size>::slots;
+        const int total = slots.first_slot + job.batch.tokens - first;
+        length = ceil_div(ceil_div(total, tile_slots), count) * tile_slots;
+        used = ceil_div(total, length);
+    }
+
+    int first;
+    int length;
+    int used;
 };
 
 /// One warp's 16 rows. A lane has a share of two: [0] is row quad(), [1] is row quad() + 8.
@@ -46,8 +72,8 @@ public:
             live_[r] = row < job.batch.tokens * group;
             token_[r] = min(row / group, job.batch.tokens - 1);
             head_[r] = blockIdx.y * group + row % group;
-            const float* query = job.qkv.data + static_cast<size_t>(token_[r]) * job.qkv.width +
-                                 head_[r] * job.shape.size;
+            first_seen_[r] = first_visible_slot(job.batch, token_[r], job.window);
+            const float* query = row_of(job.qkv, token_[r]) + head_[r] * job.query_pitch;
             const int size = live_[r] ? job.shape.size : 0;
 #pragma unroll
             for (int i = 0; i < Size / 8; ++i) {
@@ -108,7 +134,7 @@ private:
                 const int slot = first_slot + 8 * n + 2 * lane_in_quad() + i % 2;
                 const int bit = slot - slots.mask_start;
                 const bool seen =
-                    slot <= slots.first_slot + token &&
+                    slot >= first_seen_[i / 2] && slot <= slots.first_slot + token &&
                     (bit < 0 ||
                      (job_.batch.mask[token * slots.mask_words + bit / 32] >> (bit % 32) & 1));
                 if (!seen) scores[n][i] = -INFINITY;
@@ -187,6 +213,7 @@ private:
     bool live_[2];
     int token_[2];
     int head_[2];
+    int first_seen_[2];
     uint32_t queries_[2][Size / 8];
     float sums_[Size / 8][4] = {};
     float peaks_[2] = {-INFINITY, -INFINITY};
@@ -201,16 +228,19 @@ __global__ void __launch_bounds__(attention_threads, 2)
     auto& stages = *reinterpret_cast<KvStages<Size>*>(attention_stages);
 
     const BatchSlots slots = *job.batch.slots;
-    const int split_slots = Tile::per_split(job.batch, gridDim.z) * Tile::slots;
-    const int begin = blockIdx.z * split_slots;
-    if (begin >= slots.first_slot + job.batch.tokens) return;
+    const Splits<Size> splits(job, slots, gridDim.z);
+    if (static_cast<int>(blockIdx.z) >= splits.used) return;
+    const int split_start = splits.first + blockIdx.z * splits.length;
 
     // The last rows see the most slots, so their blocks start first.
     const int first_row = (gridDim.x - 1 - blockIdx.x) * block_rows;
     const int group = job.shape.heads / job.shape.kv_heads;
     const int end_token = min(job.batch.tokens, ceil_div(first_row + block_rows, group));
-    const int end = min(begin + split_slots, slots.first_slot + end_token);
-    const int seen_by_all = min(slots.mask_start, slots.first_slot + first_row / group + 1);
+    const int begin = max(split_start, job.first_tile_slot<Size>(slots, first_row / group));
+    const int end = min(split_start + splits.length, slots.first_slot + end_token);
+    // All rows see the slots between these two.
+    const int clear_begin = job.window == 0 ? 0 : slots.first_slot + end_token - job.window;
+    const int clear_end = min(slots.mask_start, slots.first_slot + first_row / group + 1);
     if (begin < end) stages.fetch(0, job.cache, job.shape.size, begin, end);
 
     const int warp_row = first_row + 16 * warp_index();
@@ -222,7 +252,8 @@ __global__ void __launch_bounds__(attention_threads, 2)
         if (slot + Tile::slots < end)
             stages.fetch(stage ^ 1, job.cache, job.shape.size, slot + Tile::slots, end);
         const Tile& tile = stages.tile(stage, job.cache, job.shape.size);
-        if (has_rows) rows.attend(tile, slot, slots, slot + Tile::slots > seen_by_all);
+        if (has_rows)
+            rows.attend(tile, slot, slots, slot < clear_begin || slot + Tile::slots > clear_end);
     }
     rows.write();
 }
@@ -231,9 +262,7 @@ __global__ void __launch_bounds__(attention_threads, 2)
 template <int Size>
 __global__ void __launch_bounds__(Size)
     join_kernel(const __grid_constant__ Attention job, int splits) {
-    using Tile = KvTile<Size>;
-    const int used = ceil_div(job.batch.slots->first_slot + job.batch.tokens,
-                              Tile::per_split(job.batch, splits) * Tile::slots);
+    const int used = Splits<Size>(job, *job.batch.slots, splits).used;
     const float* partials =
         job.partials + (blockIdx.x * gridDim.y + blockIdx.y) * splits * (Size + 2);
     float elements[max_splits];
@@ -261,13 +290,16 @@ __global__ void __launch_bounds__(Size)
 
 template <int Size>
 cudaError_t launch(const LaunchContext& context, const Attention& job) {
-    static_assert(2 * block_rows * (Size + 2) * sizeof(float) <= partial_bytes_per_multiprocessor);
+    constexpr int blocks = Size <= 256 ? 2 : 1;  // For each multiprocessor.
+    static_assert(sizeof(KvStages<Size>) <= max_shared_bytes);
+    static_assert(blocks * block_rows * (Size + 2) * sizeof(float) <=
+                  partial_bytes_per_multiprocessor);
     if (const cudaError_t status = allow_large_shared_memory<attention_kernel<Size>>())
         return status;
     const HeadShape& shape = job.shape;
     const int row_blocks = ceil_div(job.batch.tokens * (shape.heads / shape.kv_heads), block_rows);
     const int splits =
-        std::clamp(2 * context.multiprocessors / (row_blocks * shape.kv_heads), 1, max_splits);
+        std::clamp(blocks * context.multiprocessors / (row_blocks * shape.kv_heads), 1, max_splits);
     attention_kernel<Size><<<dim3(row_blocks, shape.kv_heads, splits), attention_threads,
                              sizeof(KvStages<Size>), context.stream>>>(job);
     if (const cudaError_t status = cudaGetLastError(); status != cudaSuccess || splits == 1)
@@ -279,12 +311,24 @@ cudaError_t launch(const LaunchContext& context, const Attention& job) {
 
 }  // namespace
 
-cudaError_t attend(const LaunchContext& context, Activations qkv, HeadShape shape, BatchView batch,
-                   KvView cache, Operand out) {
+cudaError_t attend(const LaunchContext& context, Activations qkv, const AttentionSettings& settings,
+                   BatchView batch, KvView cache, Operand out) {
+    const HeadShape& shape = settings.shape;
     const auto scale = static_cast<float>(M_LOG2E / std::sqrt(shape.size));
-    const Attention job{qkv, shape, batch, cache, out, scale, context.partials};
+    const Attention job{qkv,
+                        shape,
+                        batch,
+                        cache,
+                        out,
+                        scale,
+                        context.partials,
+                        settings.window,
+                        settings.query_pitch()};
     if (shape.size <= 64) return launch<64>(context, job);
     if (shape.size <= 128) return launch<128>(context, job);
+    if (shape.size <= 256) return launch<256>(context, job);
+    // This one outgrows the registers and is slower. Only a few of a model's layers have such
+    // heads.
     if (shape.size <= max_head_size) return launch<max_head_size>(context, job);
     return cudaErrorInvalidValue;
 }

@@ -256,7 +256,7 @@ __device__ __forceinline__ void write_rows(const Gemv& job, const Share& share,
         const float sum = total(i << share.gated);
         const float up = share.gated != 0 ? total(2 * i + 1) : 0;
         with_epilogue(job.product.epilogue, [&]<Epilogue Kind>() {
-            write_output<Kind>(job.product.out, share.out_column + i, sum, up);
+            write_output<Kind>(job.product, share.out_column + i, sum, up);
         });
     }
 }

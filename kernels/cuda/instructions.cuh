@@ -131,6 +131,16 @@ __device__ inline float warp_sum(float value) {
     return value;
 }
 
+/// For a block of whole warps, and at most once in a kernel.
+__device__ inline float block_sum(float value) {
+    __shared__ float warp_sums[warp_lanes];
+    const unsigned lane = threadIdx.x % warp_lanes;
+    value = warp_sum(value);
+    if (lane == 0) warp_sums[warp_index()] = value;
+    __syncthreads();
+    return warp_sum(lane < blockDim.x / warp_lanes ? warp_sums[lane] : 0);
+}
+
 /// Lets `Kernel` ask for up to max_shared_bytes of dynamic shared memory.
 template <auto Kernel>
 cudaError_t allow_large_shared_memory() {

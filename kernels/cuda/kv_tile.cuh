@@ -11,15 +11,11 @@ inline constexpr int attention_threads = 4 * warp_lanes;
 /// For heads of up to `Size` elements; shorter ones are filled with zeros.
 template <int Size>
 struct KvTile {
-    static constexpr int slots = Size <= 128 ? 64 : 32;
+    static constexpr int slots = Size <= 128 ? 64 : Size <= 256 ? 32 : 16;
+    static_assert(kv_ring_step % slots == 0, "A tile must not wrap around a ring.");
     static constexpr int pitch = Size + 8;  // Keeps ldmatrix free of bank conflicts.
     __half keys[slots][pitch];
     __half values[slots][pitch];
-
-    /// How many tiles each of the splits of a context has.
-    __device__ static int per_split(const BatchView& batch, int splits) {
-        return ceil_div(ceil_div(batch.slots->first_slot + batch.tokens, slots), splits);
-    }
 };
 
 /// Two stages, so that one tile arrives while the last is in use. A quantised cache arrives as it
@@ -33,7 +29,8 @@ public:
     __device__ void fetch(int stage, const KvView& cache, int head_size, int first_slot,
                           int end_slot) {
         const int words = kv_row_words(head_size, cache.quantized);
-        const size_t first = (static_cast<size_t>(blockIdx.y) * cache.slots + first_slot) * words;
+        const size_t first =
+            (static_cast<size_t>(blockIdx.y) * cache.slots + first_slot % cache.slots) * words;
         if (cache.quantized) {
             const int bytes = 2 * words * (end_slot - first_slot);
             for (int at = 16 * threadIdx.x; at < 2 * words * Tile::slots;

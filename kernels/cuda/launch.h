@@ -6,7 +6,8 @@
 
 #include <span>
 
-#include "views.h"
+#include "attention.h"
+#include "delta_net.h"
 
 namespace spillway::cuda {
 
@@ -25,20 +26,33 @@ struct LaunchContext {
 cudaError_t normalize(const LaunchContext& context, Activations in, const float* weight,
                       float epsilon, Operand out);
 
+cudaError_t add_normalized(const LaunchContext& context, const NormalizedSum& terms);
+
+cudaError_t convert(const LaunchContext& context, Activations in, Operand out);
+cudaError_t apply_gate(const LaunchContext& context, Activations gate, Activations up,
+                       Activation activation, Operand out);
+cudaError_t soft_cap(const LaunchContext& context, Activations values, float limit);
+
 /// A `norm` with a weight yields the input, and has `in` for its `out`.
 cudaError_t project(const LaunchContext& context, Operand in, std::span<const WeightMatrix> weights,
                     Activations out, const Normalization& norm = {});
 cudaError_t project_gated(const LaunchContext& context, Operand in, const WeightMatrix& gate,
-                          const WeightMatrix& up, Operand out, const Normalization& norm = {});
+                          const WeightMatrix& up, Activation activation, Operand out,
+                          const Normalization& norm = {});
 cudaError_t project_add(const LaunchContext& context, Operand in, const WeightMatrix& weights,
                         Activations sum);
 
-/// Rotates queries in place, and stores rotated keys and plain values in the cache.
-cudaError_t rotate_and_store(const LaunchContext& context, Activations qkv, HeadShape shape,
-                             Rotation rotation, BatchView batch, KvView cache);
-/// Follows rotate_and_store.
-cudaError_t attend(const LaunchContext& context, Activations qkv, HeadShape shape, BatchView batch,
-                   KvView cache, Operand out);
+/// The steps of attention, in order. The first leaves the queries in place, and stores the keys and
+/// values in the cache. The last is only for gated queries.
+cudaError_t rotate_and_store(const LaunchContext& context, Activations qkv,
+                             const AttentionSettings& settings, BatchView batch, KvView cache);
+cudaError_t attend(const LaunchContext& context, Activations qkv, const AttentionSettings& settings,
+                   BatchView batch, KvView cache, Operand out);
+cudaError_t gate_heads(const LaunchContext& context, Activations qkv, int head_size, Operand out);
+
+cudaError_t run_delta_net(const LaunchContext& context, Activations projected, Activations gates,
+                          const DeltaNetSettings& net, BatchView batch, float* state, Operand out);
+
 cudaError_t move_slots(const LaunchContext& context, KvView cache, HeadShape shape,
                        const SlotMoves& moves);
 

@@ -9,8 +9,8 @@ __global__ void move_slots_kernel(KvView cache, int row_words, SlotMoves moves) 
     uint16_t* words = (blockIdx.y == 0 ? cache.keys : cache.values) +
                       static_cast<size_t>(blockIdx.x) * cache.slots * row_words + threadIdx.x;
     for (int i = 0; i < moves.count; ++i) {
-        words[static_cast<size_t>(moves.first + i) * row_words] =
-            words[static_cast<size_t>(moves.from[i]) * row_words];
+        words[static_cast<size_t>((moves.first + i) % cache.slots) * row_words] =
+            words[static_cast<size_t>(moves.from[i] % cache.slots) * row_words];
     }
 }
 

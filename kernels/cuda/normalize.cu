@@ -3,6 +3,7 @@
 
 #include "cuda/instructions.cuh"
 #include "cuda/launch.h"
+#include "cuda/rows.cuh"
 
 namespace spillway::cuda {
 namespace {
@@ -13,10 +14,8 @@ constexpr int held = 8;
 
 __global__ void __launch_bounds__(max_threads)
     normalize_kernel(Activations in, const float* __restrict__ weight, float epsilon, Operand out) {
-    __shared__ float warp_squares[warp_lanes];
-    const float* x = in.data + static_cast<size_t>(blockIdx.x) * in.width;
-    __half* y =
-        static_cast<__half*>(out.data) + static_cast<size_t>(blockIdx.x) * padded_width(in.width);
+    const float* x = row_of(in, blockIdx.x);
+    __half* y = row_of(out, blockIdx.x);
     const int threads = blockDim.x;
     const int first_unheld = held * threads + threadIdx.x;
 
@@ -31,11 +30,7 @@ __global__ void __launch_bounds__(max_threads)
     }
     for (int at = first_unheld; at < in.width; at += threads) squares += x[at] * x[at];
 
-    const int lane = threadIdx.x % warp_lanes;
-    squares = warp_sum(squares);
-    if (lane == 0) warp_squares[warp_index()] = squares;
-    __syncthreads();
-    squares = warp_sum(lane < threads / warp_lanes ? warp_squares[lane] : 0);
+    squares = block_sum(squares);
     const float scale = rsqrtf(squares / static_cast<float>(in.width) + epsilon);
 
 #pragma unroll
@@ -47,7 +42,25 @@ __global__ void __launch_bounds__(max_threads)
         y[at] = to_half(x[at] * weight[at] * scale);
 }
 
+__global__ void __launch_bounds__(max_threads) add_normalized_kernel(NormalizedSum terms) {
+    const int width = terms.in.width;
+    const float* x = row_of(terms.in, blockIdx.x);
+    float* sum = row_of(terms.sum, blockIdx.x);
+    float squares = 0;
+    for (int at = threadIdx.x; at < width; at += blockDim.x) squares += x[at] * x[at];
+    const float inverse = rsqrtf(block_sum(squares) / static_cast<float>(width) + terms.epsilon);
+    const float scale = terms.scale != nullptr ? *terms.scale : 1;
+    for (int at = threadIdx.x; at < width; at += blockDim.x)
+        sum[at] = (sum[at] + x[at] * inverse * terms.weight[at]) * scale;
+}
+
 }  // namespace
+
+cudaError_t add_normalized(const LaunchContext& context, const NormalizedSum& terms) {
+    const int threads = std::min(max_threads, ceil_div(terms.in.width, warp_lanes) * warp_lanes);
+    add_normalized_kernel<<<terms.in.tokens, threads, 0, context.stream>>>(terms);
+    return cudaGetLastError();
+}
 
 cudaError_t normalize(const LaunchContext& context, Activations in, const float* weight,
                       float epsilon, Operand out) {

@@ -55,9 +55,9 @@ public:
             const int token = first_token + 2 * lane_in_quad() + i;
             if (token >= product_.in.tokens || row >= matrix_.rows) continue;
             const size_t at = static_cast<size_t>(token) * product_.out_stride + out_column_ + row;
-            write_output<Kind>(product_.out, at, sums[i], sums[2 + i]);
+            write_output<Kind>(product_, at, sums[i], sums[2 + i]);
             if (Kind != Epilogue::Gated && row + 8 < matrix_.rows)
-                write_output<Kind>(product_.out, at + 8, sums[2 + i]);
+                write_output<Kind>(product_, at + 8, sums[2 + i]);
         }
     }
 

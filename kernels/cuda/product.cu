@@ -36,13 +36,15 @@ cudaError_t project_add(const LaunchContext& context, Operand in, const WeightMa
 }
 
 cudaError_t project_gated(const LaunchContext& context, Operand in, const WeightMatrix& gate,
-                          const WeightMatrix& up, Operand out, const Normalization& norm) {
+                          const WeightMatrix& up, Activation activation, Operand out,
+                          const Normalization& norm) {
     const int stride = padded_width(out.width);
     if (gate.type == up.type) {
-        return launch(context, {in, {gate}, up.data, Epilogue::Gated, out.data, stride}, norm);
+        return launch(context, {in, {gate}, up.data, Epilogue::Gated, out.data, stride, activation},
+                      norm);
     }
     const cudaError_t status =
-        launch(context, {in, {gate}, nullptr, Epilogue::Gate, out.data, stride}, norm);
+        launch(context, {in, {gate}, nullptr, Epilogue::Gate, out.data, stride, activation}, norm);
     if (status != cudaSuccess) return status;
     return launch(context, {in, {up}, nullptr, Epilogue::Multiply, out.data, stride}, norm);
 }

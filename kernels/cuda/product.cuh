@@ -11,9 +11,9 @@ inline constexpr int max_stacked_matrices = 3;
 enum class Epilogue {
     Store,  ///< F32 out = sum
     Add,    ///< F32 out += sum
-    Gated,  ///< F16 out = silu(gate sum) * up sum.
+    Gated,  ///< F16 out = activation(gate sum) * up sum.
     // The same in two steps, for a gate and an up matrix of different formats:
-    Gate,      ///< F16 out = silu(sum)
+    Gate,      ///< F16 out = activation(sum)
     Multiply,  ///< F16 out *= sum
 };
 
@@ -24,22 +24,25 @@ struct Product {
     Epilogue epilogue = Epilogue::Store;
     void* out = nullptr;
     int out_stride = 0;
+    Activation activation;
 };
 
-__device__ inline float silu(float x) {
-    return __fdividef(x, 1.0F + __expf(-x));
+__device__ inline float activate(const Activation& activation, float x) {
+    return __fdividef(x, 1.0F + __expf(-activation.argument(x)));
 }
 
 /// `up` counts only in a gated product.
 template <Epilogue Kind>
-__device__ __forceinline__ void write_output(void* out, size_t at, float sum, float up = 0) {
-    auto* floats = static_cast<float*>(out);
-    auto* halves = static_cast<__half*>(out);
+__device__ __forceinline__ void write_output(const Product& product, size_t at, float sum,
+                                             float up = 0) {
+    auto* floats = static_cast<float*>(product.out);
+    auto* halves = static_cast<__half*>(product.out);
     if constexpr (Kind == Epilogue::Store) floats[at] = sum;
     // Each element has one writer. The atomic only spares it the wait for a load.
     if constexpr (Kind == Epilogue::Add) atomicAdd(floats + at, sum);
-    if constexpr (Kind == Epilogue::Gated) halves[at] = to_half(silu(sum) * up);
-    if constexpr (Kind == Epilogue::Gate) halves[at] = to_half(silu(sum));
+    if constexpr (Kind == Epilogue::Gated)
+        halves[at] = to_half(activate(product.activation, sum) * up);
+    if constexpr (Kind == Epilogue::Gate) halves[at] = to_half(activate(product.activation, sum));
     if constexpr (Kind == Epilogue::Multiply) halves[at] = to_half(__half2float(halves[at]) * sum);
 }
 

@@ -47,7 +47,7 @@ public:
         const auto gate = weights(quant::Q4_K::type, ffn_, width_);
         const auto up = weights(quant::Q4_K::type, ffn_, width_);
         report("gated", tokens, {gate[0], up[0]}, [&](int i) {
-            device_->norm_project_gated(norm, gate[i], up[i], {out.data(), tokens, ffn_});
+            device_->norm_project_gated(norm, gate[i], up[i], silu, {out.data(), tokens, ffn_});
         });
         for (const quant::WeightType type :
              {quant::Q4_K::type, quant::Q6_K::type, quant::Q8_0::type}) {
@@ -128,7 +128,7 @@ private:
                                 upload(frequencies.data(), frequencies.size() * sizeof(float))};
         report("attend", qkv.tokens, {}, [&](int i) {
             uint16_t* keys = cache.as<uint16_t>() + 2 * elements * i;
-            device_->attend(qkv, heads, {inputs[2].as<float>(), 64},
+            device_->attend(qkv, {heads, {inputs[2].as<float>(), 64}},
                             {qkv.tokens, inputs[0].as<BatchSlots>(), inputs[1].as<int32_t>()},
                             {keys, keys + elements, slots}, {out.data(), qkv.tokens, width_});
         });

@@ -1,14 +1,10 @@
 #include "support/random_model.h"
 
-#include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
-#include <random>
 
-#include "gguf/encode.h"
-#include "quant/dequantize.h"
 #include "spillway/error.h"
+#include "support/random_tensors.h"
 
 namespace spillway::testing {
 namespace {
@@ -61,145 +57,189 @@ void add_vocabulary(gguf::Writer& writer, size_t size) {
     writer.set("tokenizer.chat_template", chatml);
 }
 
-/// Uniform, with the given mean and standard deviation.
-std::vector<float> random_floats(std::mt19937& random, size_t count, float mean, float spread) {
-    std::vector<float> values(count);
-    for (float& value : values) {
-        value = mean + spread * std::sqrt(3.0F) * (static_cast<float>(random()) * 0x1p-31F - 1);
-    }
-    return values;
-}
+class ModelMaker {
+public:
+    ModelMaker(gguf::Writer& writer, const RandomModelOptions& options)
+        : writer_(writer), options_(options), tensors_(writer, options.type, options.seed) {}
 
-/// Fills a block with random quants, then sets its f16 units for a mean near 0 and this spread.
-void randomize_block(std::mt19937& random, quant::WeightType type, std::span<uint8_t> block,
-                     float spread) {
-    std::ranges::generate(block, [&] { return static_cast<uint8_t>(random()); });
-    const auto is = [type]<class... Format>(Format...) { return ((type == Format::type) || ...); };
-    if (is(quant::MXFP4())) {
-        constexpr float spread_of_levels = 5.85F;
-        block[0] = 128 + std::lround(std::log2(spread / spread_of_levels));
-        return;
+    void add_settings() {
+        set_count("block_count", options_.layers);
+        set_count("context_length", options_.context);
+        set_count("embedding_length", width_);
+        set_count("feed_forward_length", options_.ffn);
+        set_count("attention.head_count", options_.heads);
+        set_count("attention.head_count_kv", options_.kv_heads);
+        set_head_size("", head_size(false));
+        set("rope.freq_base", 10000.0F);
+        set("attention.layer_norm_rms_epsilon", 1e-5F);
+        if (is_gemma()) {
+            set_count("attention.sliding_window", options_.window);
+            set("rope.freq_base_swa", 300.0F);
+            set("final_logit_softcapping", 8.0F);
+        }
+        if (is("gemma3")) set_count("attention.sliding_window_pattern", period);
+        if (is("gemma4")) add_gemma4_settings();
+        if (is("qwen35")) add_qwen35_settings();
     }
-    const bool has_min =
-        is(quant::Q4_1(), quant::Q5_1(), quant::Q2_K(), quant::Q4_K(), quant::Q5_K());
-    const size_t unit_bytes = has_min ? 4 : 2;
-    const bool units_last = is(quant::Q2_K(), quant::Q3_K(), quant::Q6_K());
-    const std::span<uint8_t> units = units_last ? block.last(unit_bytes) : block.first(unit_bytes);
-    std::vector<float> weights(quant::format_info(type).value().block_weights);
-    const auto set_units = [&](float scale, float min) {
-        const auto halves = gguf::encode_weights(quant::F16::type, std::array{scale, min});
-        if (is(quant::IQ1_M())) {
-            for (int i = 0; i < 4; ++i)
-                block[49 + 2 * i] = (block[49 + 2 * i] & 15) | halves[i / 2] >> (4 * (i % 2)) << 4;
+
+    void add_tensors() {
+        const int vocabulary = options_.vocabulary;
+        const float unit_gain = std::sqrt(static_cast<float>(width_));
+        if (options_.tied_output) {
+            tensors_.matrix("token_embd", width_, vocabulary, 4, first_word);
         } else {
-            std::copy_n(halves.begin(), unit_bytes, units.begin());
+            tensors_.matrix("token_embd", width_, vocabulary, is_gemma() ? 1 : unit_gain);
         }
-        quant::dequantize(type, block.data(), weights);
-        return std::accumulate(weights.begin(), weights.end(), 0.0F);
-    };
-    const float sum_per_min = has_min ? set_units(0, 1) : 0;
-    const float min = sum_per_min != 0 ? -set_units(1, 0) / sum_per_min : 0;
-    set_units(1, min);
-    const float squares = std::inner_product(weights.begin(), weights.end(), weights.begin(), 1.0F);
-    const float sign = random() % 2 == 0 ? 1 : -1;
-    const float scale = sign * spread / std::sqrt(squares / static_cast<float>(weights.size()));
-    set_units(scale, scale * min);
-}
-
-std::vector<uint8_t> random_weights(std::mt19937& random, quant::WeightType type, size_t count,
-                                    float spread) {
-    const quant::FormatInfo format = quant::format_info(type).value();
-    if (type == quant::BF16::type) {
-        std::vector<uint8_t> top_halves;
-        for (const float value : random_floats(random, count, 0, spread)) {
-            const auto bytes = std::bit_cast<std::array<uint8_t, 4>>(value);
-            top_halves.insert(top_halves.end(), {bytes[2], bytes[3]});
+        for (int layer = 0; layer < options_.layers; ++layer) add_layer(layer);
+        tensors_.norm("output_norm", width_);
+        if (!options_.tied_output) tensors_.matrix("output", width_, vocabulary, 4, first_word);
+        if (is("gemma4")) tensors_.floats("rope_freqs.weight", {head_size(false) / 2}, 3, 1);
+        if (const int inputs = options_.layer_input_width * options_.layers; inputs > 0) {
+            tensors_.matrix("per_layer_token_embd", inputs, vocabulary, 2);
+            tensors_.matrix("per_layer_model_proj", width_, inputs);
+            tensors_.norm("per_layer_proj_norm", options_.layer_input_width);
         }
-        return top_halves;
     }
-    if (format.block_weights == 1) {
-        return gguf::encode_weights(type, random_floats(random, count, 0, spread));
-    }
-    std::vector<uint8_t> bytes(format.bytes(count));
-    for (size_t at = 0; at < bytes.size(); at += format.block_bytes) {
-        randomize_block(random, type, std::span(bytes).subspan(at, format.block_bytes), spread);
-    }
-    return bytes;
-}
 
-void add_tensors(gguf::Writer& writer, const RandomModelOptions& options) {
-    std::mt19937 seeds(options.seed);
-    // A product's outputs have `gain` times the spread of its inputs; quiet rows have far less.
-    const auto add_matrix = [&](const std::string& name, size_t columns, size_t rows, float gain,
-                                size_t quiet_rows = 0) {
-        const std::vector shape{static_cast<int64_t>(columns), static_cast<int64_t>(rows)};
-        const quant::WeightType type = options.type;
-        writer.add_tensor(name + ".weight", type, shape, [=, seed = seeds()] {
-            std::mt19937 random(seed);
-            const float spread = gain / std::sqrt(static_cast<float>(columns));
-            auto bytes = random_weights(random, type, columns * quiet_rows, spread / 20);
-            const auto rest = random_weights(random, type, columns * (rows - quiet_rows), spread);
-            bytes.insert(bytes.end(), rest.begin(), rest.end());
-            return bytes;
-        });
-    };
-    const int width = options.width;
-    const auto add_norm = [&](const std::string& name) {
-        writer.add_tensor(name + ".weight", quant::F32::type, {width}, [=, seed = seeds()] {
-            std::mt19937 random(seed);
-            return gguf::encode_weights(quant::F32::type, random_floats(random, width, 1, 0.2F));
-        });
-    };
+private:
+    /// In a model with two kinds of layers, the last of each so many has full attention.
+    static constexpr int period = 2;
+    static constexpr int delta_heads = 4;
+    static constexpr int delta_key_heads = 2;
 
-    const int query_width = options.heads * options.head_size;
-    const int kv_width = options.kv_heads * options.head_size;
-    const auto add_output = [&](const std::string& name) {
-        add_matrix(name, width, options.vocabulary, 4, first_word);
-    };
-    if (options.tied_output) {
-        add_output("token_embd");
-    } else {
-        add_matrix("token_embd", width, options.vocabulary, std::sqrt(static_cast<float>(width)));
+    [[nodiscard]] bool is(std::string_view name) const { return options_.architecture == name; }
+    [[nodiscard]] bool is_gemma() const { return is("gemma3") || is("gemma4"); }
+    static bool is_local(int layer) { return (layer + 1) % period != 0; }
+    [[nodiscard]] int head_size(bool local) const {
+        return is("gemma4") && !local ? 2 * options_.head_size : options_.head_size;
     }
-    for (int layer = 0; layer < options.layers; ++layer) {
-        const std::string prefix = "blk." + std::to_string(layer) + ".";
-        add_norm(prefix + "attn_norm");
-        add_matrix(prefix + "attn_q", width, query_width, 2);
-        add_matrix(prefix + "attn_k", width, kv_width, 1);
-        add_matrix(prefix + "attn_v", width, kv_width, 1);
-        add_matrix(prefix + "attn_output", query_width, width, 1);
-        add_norm(prefix + "ffn_norm");
-        add_matrix(prefix + "ffn_gate", width, options.ffn, 1);
-        add_matrix(prefix + "ffn_up", width, options.ffn, 1);
-        add_matrix(prefix + "ffn_down", options.ffn, width, 1);
+    [[nodiscard]] int kv_heads(bool local) const {
+        return is("gemma4") && !local ? 1 : options_.kv_heads;
     }
-    add_norm("output_norm");
-    if (!options.tied_output) add_output("output");
-}
+    [[nodiscard]] bool shares_cache(int layer) const {
+        return layer >= options_.layers - options_.shared_layers;
+    }
+    [[nodiscard]] int hidden(int layer) const {
+        return shares_cache(layer) ? 2 * options_.ffn : options_.ffn;
+    }
+
+    template <class Value>
+    void set(const std::string& key, const Value& value) {
+        writer_.set(options_.architecture + "." + key, value);
+    }
+    void set_count(const std::string& key, int count) { set(key, static_cast<uint32_t>(count)); }
+    void set_head_size(const std::string& suffix, int size) {
+        for (const char* key :
+             {"attention.key_length", "attention.value_length", "rope.dimension_count"})
+            set_count(key + suffix, size);
+    }
+
+    void add_gemma4_settings() {
+        std::vector<bool> pattern;
+        std::vector<int32_t> heads;
+        std::vector<int32_t> widths;
+        for (int layer = 0; layer < options_.layers; ++layer) {
+            pattern.push_back(is_local(layer));
+            heads.push_back(kv_heads(is_local(layer)));
+            widths.push_back(hidden(layer));
+        }
+        set("attention.sliding_window_pattern", pattern);
+        set("attention.head_count_kv", heads);
+        set("feed_forward_length", widths);
+        set_head_size("_swa", head_size(true));
+        set_count("attention.shared_kv_layers", options_.shared_layers);
+        set_count("embedding_length_per_layer_input", options_.layer_input_width);
+    }
+
+    void add_qwen35_settings() {
+        const int pairs = options_.head_size / 4;
+        set_count("rope.dimension_count", 2 * pairs);
+        set("rope.dimension_sections", std::vector{(pairs + 2) / 3, (pairs + 1) / 3, pairs / 3, 0});
+        set_count("full_attention_interval", period);
+        set_count("ssm.conv_kernel", 4);
+        set_count("ssm.state_size", options_.head_size);
+        set_count("ssm.group_count", delta_key_heads);
+        set_count("ssm.time_step_rank", delta_heads);
+        set_count("ssm.inner_size", delta_heads * options_.head_size);
+    }
+
+    void add_layer(int layer) {
+        const std::string block = "blk." + std::to_string(layer) + ".";
+        tensors_.norm(block + "attn_norm", width_);
+        is("qwen35") && is_local(layer) ? add_delta_net(block) : add_attention(block, layer);
+        tensors_.norm(block + (is("qwen35") ? "post_attention_norm" : "ffn_norm"), width_);
+        if (!is("phi3")) tensors_.matrix(block + "ffn_gate", width_, hidden(layer));
+        tensors_.matrix(block + "ffn_up", width_, is("phi3") ? 2 * hidden(layer) : hidden(layer));
+        tensors_.matrix(block + "ffn_down", hidden(layer), width_);
+        if (is_gemma()) {
+            tensors_.norm(block + "post_attention_norm", width_, 0.5F);
+            tensors_.norm(block + "post_ffw_norm", width_, 0.5F);
+        }
+        if (is("gemma4")) tensors_.norm(block + "layer_output_scale", 1, 0.8F);
+        if (options_.layer_input_width > 0) {
+            tensors_.matrix(block + "inp_gate", width_, options_.layer_input_width);
+            tensors_.matrix(block + "proj", options_.layer_input_width, width_);
+            tensors_.norm(block + "post_norm", width_, 0.5F);
+        }
+    }
+
+    void add_attention(const std::string& block, int layer) {
+        const int size = head_size(is_local(layer));
+        const int query_width = options_.heads * size;
+        const int kv_width = kv_heads(is_local(layer)) * size;
+        if (is("phi3")) {
+            tensors_.matrix(block + "attn_qkv", width_, query_width + 2 * kv_width);
+        } else {
+            tensors_.matrix(block + "attn_q", width_, is("qwen35") ? 2 * query_width : query_width,
+                            2);
+            tensors_.matrix(block + "attn_k", width_, kv_width);
+            const bool keys_are_values =
+                is("gemma4") && !is_local(layer) && options_.shared_layers == 0;
+            if (!keys_are_values) tensors_.matrix(block + "attn_v", width_, kv_width);
+        }
+        tensors_.matrix(block + "attn_output", query_width, width_);
+        if (is("qwen2")) {
+            tensors_.floats(block + "attn_q.bias", {query_width}, 0, 0.5F);
+            tensors_.floats(block + "attn_k.bias", {kv_width}, 0, 0.5F);
+            tensors_.floats(block + "attn_v.bias", {kv_width}, 0, 0.5F);
+        } else if (!is("llama") && !is("phi3")) {
+            tensors_.norm(block + "attn_q_norm", size,
+                          is("gemma4") ? 2 / std::sqrt(static_cast<float>(size)) : 2);
+            tensors_.norm(block + "attn_k_norm", size);
+        }
+    }
+
+    void add_delta_net(const std::string& block) {
+        const int mixed = delta_heads * options_.head_size;
+        const int channels = mixed + 2 * delta_key_heads * options_.head_size;
+        tensors_.matrix(block + "attn_qkv", width_, channels);
+        tensors_.matrix(block + "attn_gate", width_, mixed);
+        tensors_.matrix(block + "ssm_beta", width_, delta_heads);
+        tensors_.matrix(block + "ssm_alpha", width_, delta_heads);
+        tensors_.floats(block + "ssm_conv1d.weight", {4, channels}, 0, 0.5F);
+        tensors_.floats(block + "ssm_dt.bias", {delta_heads}, -1, 0.5F);
+        tensors_.floats(block + "ssm_a", {delta_heads}, -0.1F, 0.05F);
+        tensors_.norm(block + "ssm_norm", options_.head_size);
+        tensors_.matrix(block + "ssm_out", mixed, width_);
+    }
+
+    gguf::Writer& writer_;
+    const RandomModelOptions& options_;
+    RandomTensors tensors_;
+    int width_ = options_.width;
+};
 
 }  // namespace
 
 gguf::Writer random_model(const RandomModelOptions& options) {
     if (options.vocabulary < 320) throw Error("A random model needs at least 320 tokens.");
     gguf::Writer writer;
-    writer.set("general.architecture", "llama");
+    writer.set("general.architecture", options.architecture);
     writer.set("general.name", options.name);
-    const auto set_count = [&](const std::string& key, int count) {
-        writer.set("llama." + key, static_cast<uint32_t>(count));
-    };
-    set_count("block_count", options.layers);
-    set_count("context_length", options.context);
-    set_count("embedding_length", options.width);
-    set_count("feed_forward_length", options.ffn);
-    set_count("attention.head_count", options.heads);
-    set_count("attention.head_count_kv", options.kv_heads);
-    set_count("attention.key_length", options.head_size);
-    set_count("attention.value_length", options.head_size);
-    set_count("rope.dimension_count", options.head_size);
-    writer.set("llama.rope.freq_base", 10000.0F);
-    writer.set("llama.attention.layer_norm_rms_epsilon", 1e-5F);
     add_vocabulary(writer, options.vocabulary);
-    add_tensors(writer, options);
+    ModelMaker maker(writer, options);
+    maker.add_settings();
+    maker.add_tensors();
     return writer;
 }
 

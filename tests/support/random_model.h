@@ -20,9 +20,14 @@ struct RandomModelOptions {
     bool tied_output = false;
     uint32_t seed = 1;
     std::string name = "Random model";
+    std::string architecture = "llama";
+    int window = 20;  ///< Of every other layer of a Gemma.
+    // For gemma4:
+    int shared_layers = 0;
+    int layer_input_width = 0;
 };
 
-/// A llama model with random weights, a SentencePiece vocabulary and a ChatML template. Its replies
+/// A model with random weights, a SentencePiece vocabulary and a ChatML template. Its replies
 /// are made-up words that depend on the context and almost never end by themselves.
 ///
 /// Ids 0 to 4 are <unk>, <s>, </s>, <|im_start|> and <|im_end|>; 5 to 260 are bytes; words start at

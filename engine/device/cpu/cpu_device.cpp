@@ -4,6 +4,7 @@
 #include <atomic>
 #include <vector>
 
+#include "cpu/delta_rule.h"
 #include "cpu/token_ops.h"
 #include "device/cpu/products.h"
 #include "device/cpu/queues.h"
@@ -81,6 +82,31 @@ public:
         });
     }
 
+    void add_normalized(const NormalizedSum& terms) override {
+        threads_.run(terms.in.tokens,
+                     [&](int token, int /*thread*/) { cpu::add_normalized(terms, token); });
+    }
+
+    void convert(Activations in, Operand out) override {
+        for (int token = 0; token < in.tokens; ++token)
+            std::copy_n(row_of(in, token), in.width, row_of(out, token));
+    }
+
+    void apply_gate(Activations gate, Activations up, Activation activation, Operand out) override {
+        convert(gate, out);
+        for (int token = 0; token < gate.tokens; ++token) {
+            kernels_.apply_gate({row_of(out, token), static_cast<size_t>(gate.width)},
+                                row_of(up, token), activation);
+        }
+    }
+
+    void soft_cap(Activations values, float limit) override {
+        threads_.run(values.tokens, [&](int token, int /*thread*/) {
+            for (float& value : std::span(row_of(values, token), values.width))
+                value = limit * std::tanh(value / limit);
+        });
+    }
+
     void project(Operand in, std::span<const WeightMatrix> weights, Activations out) override {
         products_.project(in, weights, {out.data, static_cast<size_t>(out.width)});
     }
@@ -92,16 +118,17 @@ public:
     }
 
     void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
-                       Operand out) override {
-        products_.project_gated(in, gate, up, out);
+                       Activation activation, Operand out) override {
+        products_.project_gated(in, gate, up, activation, out);
     }
 
-    void attend(Activations qkv, HeadShape shape, Rotation rotation, BatchView batch, KvView cache,
+    void attend(Activations qkv, const AttentionSettings& settings, BatchView batch, KvView cache,
                 Operand out) override {
+        const HeadShape& shape = settings.shape;
         const int first_slot = batch.slots->first_slot;
         threads_.run(batch.tokens, [&](int token, int /*thread*/) {
-            cpu::rotate(row_of(qkv, token), shape, rotation, batch.positions[token]);
-            cpu::store_keys_and_values(row_of(qkv, token), shape, cache, first_slot + token);
+            cpu::prepare_heads(row_of(qkv, token), settings, batch.positions[token], cache,
+                               first_slot + token);
         });
 
         // Neighbouring tasks read the same keys and values, which so stay in the processor's cache.
@@ -113,19 +140,35 @@ public:
             const size_t kv_start = head / (shape.heads / shape.kv_heads) * kv_head_elements;
             auto& [slots, floats] = attention_scratch_[thread];
             slots.resize(first_slot + batch.tokens);
-            const cpu::HeadAttention attention{row_of(qkv, token) + head * shape.size,
-                                               cache.keys + kv_start,
-                                               cache.values + kv_start,
-                                               cpu::list_visible_slots(batch, token, slots.data()),
-                                               shape.size,
-                                               cache.quantized};
+            const float* query = row_of(qkv, token) + head * settings.query_pitch();
+            const cpu::HeadAttention attention{
+                query,
+                cache.keys + kv_start,
+                cache.values + kv_start,
+                cpu::list_visible_rows(batch, token, settings.window, cache.slots, slots.data()),
+                shape.size,
+                cache.quantized};
             floats.resize(attention.scratch_floats());
-            kernels_.attend(attention, floats.data(), row_of(out, token) + head * shape.size);
+            float* results = row_of(out, token) + head * shape.size;
+            kernels_.attend(attention, floats.data(), results);
+            for (int i = 0; settings.gated && i < shape.size; ++i)
+                results[i] *= sigmoid(query[shape.size + i]);
         });
     }
 
     void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) override {
         cpu::move_slots(cache, shape, moves);
+    }
+
+    void run_delta_net(Activations projected, Activations gates, const DeltaNetSettings& net,
+                       BatchView batch, float* state, Operand out) override {
+        const bool fresh = batch.slots->first_slot == 0;
+        threads_.run(net.shape.channels() / net.shape.size, [&](int head, int /*thread*/) {
+            cpu::convolve_head(projected, net, head, fresh, state);
+        });
+        threads_.run(net.shape.heads, [&](int head, int /*thread*/) {
+            cpu::run_delta_rule(projected, gates, net, head, fresh, state, out);
+        });
     }
 
     void read_memory(const Buffer& buffer) override {

@@ -94,7 +94,7 @@ void CpuProducts::project(Operand in, std::span<const WeightMatrix> weights,
 }
 
 void CpuProducts::project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
-                                Operand out) {
+                                Activation activation, Operand out) {
     const size_t stride = padded_width(out.width);
     const int task_rows = rows_per_task(gate.rows, in);
     for (int first_token = 0; first_token < in.tokens; first_token += slab_tokens) {
@@ -111,7 +111,8 @@ void CpuProducts::project_gated(Operand in, const WeightMatrix& gate, const Weig
             kernels_.multiply(some_rows(up, first_row, task_rows), input, {scratch.up.data(), rows},
                               scratch.panel.data());
             for (int token = 0; token < input.tokens; ++token) {
-                kernels_.apply_gate({results + token * stride, rows}, &scratch.up[token * rows]);
+                kernels_.apply_gate({results + token * stride, rows}, &scratch.up[token * rows],
+                                    activation);
             }
         });
     }

@@ -15,7 +15,8 @@ public:
 
     /// `out` gets the rows of all the matrices, one after another.
     void project(Operand in, std::span<const WeightMatrix> weights, cpu::ProductOutput out);
-    void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up, Operand out);
+    void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
+                       Activation activation, Operand out);
 
 private:
     struct Scratch {

@@ -139,6 +139,22 @@ public:
         check(cuda::normalize(context_, in, weight, epsilon, out), "normalising");
     }
 
+    void add_normalized(const NormalizedSum& terms) override {
+        check(cuda::add_normalized(context_, terms), "normalising");
+    }
+
+    void convert(Activations in, Operand out) override {
+        check(cuda::convert(context_, in, out), "converting");
+    }
+
+    void apply_gate(Activations gate, Activations up, Activation activation, Operand out) override {
+        check(cuda::apply_gate(context_, gate, up, activation, out), "applying a gate");
+    }
+
+    void soft_cap(Activations values, float limit) override {
+        check(cuda::soft_cap(context_, values, limit), "capping logits");
+    }
+
     void project(Operand in, std::span<const WeightMatrix> weights, Activations out) override {
         check(cuda::project(context_, in, weights, out), "multiplying");
     }
@@ -148,8 +164,8 @@ public:
     }
 
     void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
-                       Operand out) override {
-        check(cuda::project_gated(context_, in, gate, up, out), "multiplying");
+                       Activation activation, Operand out) override {
+        check(cuda::project_gated(context_, in, gate, up, activation, out), "multiplying");
     }
 
     void norm_project(const Normalization& in, std::span<const WeightMatrix> weights,
@@ -158,19 +174,26 @@ public:
     }
 
     void norm_project_gated(const Normalization& in, const WeightMatrix& gate,
-                            const WeightMatrix& up, Operand out) override {
-        check(cuda::project_gated(context_, in.out, gate, up, out, in), "multiplying");
+                            const WeightMatrix& up, Activation activation, Operand out) override {
+        check(cuda::project_gated(context_, in.out, gate, up, activation, out, in), "multiplying");
     }
 
-    void attend(Activations qkv, HeadShape shape, Rotation rotation, BatchView batch, KvView cache,
+    void attend(Activations qkv, const AttentionSettings& settings, BatchView batch, KvView cache,
                 Operand out) override {
-        check(rotate_and_store(context_, qkv, shape, rotation, batch, cache),
-              "filling the KV cache");
-        check(cuda::attend(context_, qkv, shape, batch, cache, out), "computing attention");
+        check(rotate_and_store(context_, qkv, settings, batch, cache), "filling the KV cache");
+        check(cuda::attend(context_, qkv, settings, batch, cache, out), "computing attention");
+        if (settings.gated)
+            check(gate_heads(context_, qkv, settings.shape.size, out), "applying a gate");
     }
 
     void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) override {
         check(cuda::move_slots(context_, cache, shape, moves), "compacting the KV cache");
+    }
+
+    void run_delta_net(Activations projected, Activations gates, const DeltaNetSettings& net,
+                       BatchView batch, float* state, Operand out) override {
+        check(cuda::run_delta_net(context_, projected, gates, net, batch, state, out),
+              "running a recurrent layer");
     }
 
     void read_memory(const Buffer& buffer) override {

@@ -65,7 +65,7 @@ void multiply_floats(const WeightMatrix& weights, const ProductInput& in, const 
 InputForm input_form(quant::WeightType type);
 void quantize(std::span<const float> values, ByteSpan* spans, size_t stride);
 void quantize(std::span<const float> values, ShortSpan* spans, size_t stride);
-void apply_gate(std::span<float> gate, const float* up);
+void apply_gate(std::span<float> gate, const float* up, Activation activation);
 void attend(const HeadAttention& head, float* scratch, float* out);
 
 }  // namespace spillway::cpu::x86

@@ -1,11 +1,15 @@
 #include <QTemporaryDir>
 #include <QTest>
 
+#include <fstream>
+#include <iterator>
+#include <sstream>
+
 #include "plain_llama.h"
 #include "runtime/session.h"
 #include "support/compare.h"
 #include "support/devices.h"
-#include "support/random_model.h"
+#include "support/sample_architectures.h"
 
 using namespace spillway;
 using testing::error_message;
@@ -39,6 +43,37 @@ gguf::Writer::TensorData float_data(const Floats& values) {
     return [data = std::vector(bytes, bytes + values.size() * sizeof(float))] { return data; };
 }
 
+/// Reads the tokens in passes of the given sizes, the last of which repeats.
+Floats logits_of(Context& context, std::span<const Token> tokens,
+                 const std::vector<size_t>& passes) {
+    Floats logits;
+    for (size_t pass = 0; !tokens.empty(); ++pass) {
+        const size_t count = std::min(tokens.size(), passes[std::min(pass, passes.size() - 1)]);
+        context.extend(tokens.first(count));
+        append_logits(context, static_cast<int>(count), logits);
+        tokens = tokens.subspan(count);
+    }
+    return logits;
+}
+
+/// What follows a text, reading only as much of it as the context lacks.
+Floats logits_after(Context& context, std::span<const Token> text) {
+    for (size_t at = context.size(); at + 1 < text.size(); at = context.size())
+        context.extend(text.subspan(at, std::min<size_t>(text.size() - 1 - at, 300)));
+    return logits_of(context, text.last(1), {1});
+}
+
+/// The lines of what tests/tools/architecture_oracle.py recorded, by their first word.
+std::map<std::string, Floats> recorded_logits() {
+    std::ifstream file(QFINDTESTDATA("oracle_logits.txt").toStdString());
+    std::map<std::string, Floats> lines;
+    for (std::string name, rest; file >> name && std::getline(file, rest);) {
+        std::istringstream numbers(rest);
+        lines[name].assign(std::istream_iterator<float>(numbers), {});
+    }
+    return lines;
+}
+
 }  // namespace
 
 class ForwardPassTest : public QObject {
@@ -66,6 +101,16 @@ class ForwardPassTest : public QObject {
         return error_message([&] { const ModelFile file(path_); });
     }
 
+    /// Of the logits after `text`, against those of a context that has read nothing else.
+    double error_against_fresh(Session& session, std::span<const Token> text,
+                               const LoadOptions& options) {
+        Session fresh(options);
+        fresh.load();
+        return relative_error(logits_after(session.context(), text),
+                              logits_after(fresh.context(), text));
+    }
+
+    const std::map<std::string, gguf::Writer> samples_ = testing::sample_architectures();
     const testing::RandomModelOptions small_{
         .layers = 2, .width = 64, .ffn = 172, .head_size = 16, .type = quant::F32::type};
     QTemporaryDir folder_;
@@ -180,11 +225,155 @@ private Q_SLOTS:
         }
     }
 
+    void every_architecture_gives_the_logits_of_llama_cpp_data() { testing::add_device_rows(); }
+    void every_architecture_gives_the_logits_of_llama_cpp() {
+        SPILLWAY_FETCH_DEVICE();
+        constexpr size_t stride = 509;
+        const std::map<std::string, Floats> recorded = recorded_logits();
+        QCOMPARE(recorded.size(), samples_.size() + 1);
+        const std::vector<Token> tokens(recorded.at("tokens").begin(), recorded.at("tokens").end());
+        for (const auto& [name, model] : samples_) {
+            model.write(path_);
+            Session session({.model = path_, .device = device, .context_tokens = 2048});
+            session.load();
+            const Floats logits = logits_of(session.context(), tokens, {70, 1, 1, 1, 9});
+            Floats sampled;
+            for (size_t i = 0; i < logits.size(); i += stride) sampled.push_back(logits[i]);
+            const double error = relative_error(sampled, recorded.at(name));
+            QVERIFY2(error < 1e-2, (name + ": " + std::to_string(error)).c_str());
+        }
+    }
+
+    void every_architecture_streams_quantised_weights_to_the_same_bits_data() {
+        testing::add_device_rows();
+    }
+    void every_architecture_streams_quantised_weights_to_the_same_bits() {
+        SPILLWAY_FETCH_DEVICE();
+        for (const std::string name : {"phi3", "qwen35", "gemma4"}) {
+            const int gemma = name == "gemma4" ? 1 : 0;
+            random_model(
+                {.architecture = name, .shared_layers = 2 * gemma, .layer_input_width = 32 * gemma})
+                .write(path_);
+            const auto logits = [&](DeviceChoice choice, int resident) {
+                Session session({.model = path_, .device = choice, .resident_layers = resident});
+                session.load();
+                return logits_of(session.context(), some_tokens(30), {26, 1});
+            };
+            const Floats resident = logits(device, 4);
+            QVERIFY(testing::bit_identical(logits(device, 1), resident));
+            SPILLWAY_VERIFY_BELOW(relative_error(resident, logits(DeviceChoice::Cpu, 4)), 1e-2);
+        }
+    }
+
+    void a_ring_gives_the_logits_of_a_cache_that_holds_everything_data() {
+        testing::add_device_rows();
+    }
+    void a_ring_gives_the_logits_of_a_cache_that_holds_everything() {
+        SPILLWAY_FETCH_DEVICE();
+        // With a window in every layer, and positions that count only relative to each other, the
+        // logits follow from the last two windows alone.
+        testing::RandomModelOptions options = small_;
+        options.architecture = "gemma3";
+        gguf::Writer model = random_model(options);
+        model.erase("gemma3.attention.sliding_window_pattern");
+        model.write(path_);
+        const ModelFile file(path_);
+        QCOMPARE(KvCache::bytes(file.spec, 100000, KvType::F16),
+                 KvCache::bytes(file.spec, 1088, KvType::F16));
+
+        const LoadOptions load{.model = path_, .device = device, .context_tokens = 4096};
+        Session session(load);
+        Session fresh(load);
+        session.load();
+        fresh.load();
+        const std::vector<Token> all = some_tokens(2190);
+        for (const size_t length : {1088, 1095, 2190}) {
+            const auto text = std::span(all).first(length);
+            fresh.context().truncate(0);
+            SPILLWAY_VERIFY_BELOW(relative_error(logits_after(session.context(), text),
+                                                 logits_after(fresh.context(), text.last(40))),
+                                  5e-3);
+        }
+    }
+
+    void a_windowed_model_keeps_a_path_of_a_tree_that_wraps_its_ring_data() {
+        testing::add_device_rows();
+    }
+    void a_windowed_model_keeps_a_path_of_a_tree_that_wraps_its_ring() {
+        SPILLWAY_FETCH_DEVICE();
+        samples_.at("gemma4").write(path_);
+        const LoadOptions load{.model = path_, .device = device, .context_tokens = 2048};
+        Session session(load);
+        session.load();
+        Context& context = session.context();
+        const std::vector<Token> text = some_tokens(1121);
+        logits_after(context, std::span(text).first(1060));
+        std::vector<Node> nodes;  // The path is three windows deep, and each token has a sibling.
+        for (int i = 1060; i < 1120; ++i) {
+            const int parent = 1059 + static_cast<int>(nodes.size());
+            nodes.insert(nodes.end(), {{(text[i] + 1) % 512, parent}, {text[i], parent}});
+        }
+        context.evaluate(nodes);
+        context.retain(text);
+        QCOMPARE(context.size(), 1120);
+        SPILLWAY_VERIFY_BELOW(error_against_fresh(session, text, load), 5e-3);
+    }
+
+    void an_edit_is_right_for_windowed_and_recurrent_layers_data() { testing::add_device_rows(); }
+    void an_edit_is_right_for_windowed_and_recurrent_layers() {
+        SPILLWAY_FETCH_DEVICE();
+        struct Edit {
+            int at;
+            int kept_with_window;
+            int kept_with_recurrence;  ///< Passes start at multiples of 300.
+        };
+        for (const std::string name : {"gemma3", "qwen35"}) {
+            samples_.at(name).write(path_);
+            const LoadOptions load{.model = path_, .device = device, .context_tokens = 2048};
+            Session session(load);
+            session.load();
+            std::vector<Token> text = some_tokens(1250);
+            logits_after(session.context(), text);
+            for (const Edit edit : {Edit{1240, 1240, 1200}, {700, 700, 600}, {100, 0, 0}}) {
+                text.resize(edit.at + 5);
+                text[edit.at] = 3;
+                session.context().retain(text);
+                QCOMPARE(session.context().size(),
+                         name == "gemma3" ? edit.kept_with_window : edit.kept_with_recurrence);
+                SPILLWAY_VERIFY_BELOW(error_against_fresh(session, text, load), 5e-3);
+            }
+        }
+    }
+
+    void recurrent_state_survives_a_cut_a_stopped_pass_and_a_refused_tree() {
+        samples_.at("qwen35").write(path_);
+        const LoadOptions load{.model = path_, .device = DeviceChoice::Cpu};
+        Session session(load);
+        session.load();
+        Context& context = session.context();
+        const std::vector<Token> text = some_tokens(60);
+        logits_of(context, text, {20, 30, 1});
+        context.truncate(45);
+        SPILLWAY_VERIFY_BELOW(error_against_fresh(session, std::span(text).first(50), load), 1e-6);
+
+        std::stop_source stop;
+        const Control halfway{stop.get_token(), [&](uint64_t /*layer*/, uint64_t /*layers*/) {
+                                  stop.request_stop();
+                              }};
+        QVERIFY_THROWS_EXCEPTION(Interrupted, context.extend(std::span(text).first(1), halfway));
+        SPILLWAY_VERIFY_MENTIONS(error_message([&] {
+                                     context.evaluate(std::array{Node{1, 49}, Node{2, 49}});
+                                 }),
+                                 "cannot read a tree");
+        QCOMPARE(context.size(), 50);
+        SPILLWAY_VERIFY_BELOW(error_against_fresh(session, text, load), 1e-6);
+    }
+
     void a_model_that_contradicts_itself_is_refused_with_the_cause() {
         using gguf::Writer;
         SPILLWAY_VERIFY_MENTIONS(
             refusal_of([](Writer& w) { w.set("general.architecture", "mamba"); }),
-            "\"mamba\" is not supported. Spillway runs: llama");
+            "\"mamba\" is not supported. Spillway runs: llama, qwen2");
         SPILLWAY_VERIFY_MENTIONS(refusal_of([](Writer& w) { w.erase("llama.block_count"); }),
                                  "llama.block_count");
         SPILLWAY_VERIFY_MENTIONS(refusal_of([](Writer& w) { w.set("llama.block_count", 2); }),

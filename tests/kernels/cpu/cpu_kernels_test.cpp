@@ -112,8 +112,8 @@ struct Attention {
                const std::vector<uint32_t>& mask = {}) {
         const int tokens = static_cast<int>(positions.size());
         Floats out(tokens * out_stride());
-        device.attend({qkv.data(), tokens, static_cast<int>(width())}, shape,
-                      {frequencies.data(), static_cast<int>(frequencies.size())},
+        device.attend({qkv.data(), tokens, static_cast<int>(width())},
+                      {shape, {frequencies.data(), static_cast<int>(frequencies.size())}},
                       {tokens, &place, positions.data(), mask.data()},
                       {keys.data(), values.data(), capacity},
                       {out.data(), tokens, shape.heads * shape.size});
@@ -314,7 +314,7 @@ private Q_SLOTS:
         const Floats ups = project(*device_, in.all(), up.view());
         Inputs out(130, rows, random_);
         const float padding = out.row(1)[rows];
-        device_->project_gated(in.all(), gate.view(), up.view(), out.all());
+        device_->project_gated(in.all(), gate.view(), up.view(), silu, out.all());
 
         QCOMPARE(out.row(1)[rows], padding);
         for (size_t i = 0; i < gates.size(); ++i) {

@@ -1,0 +1,78 @@
+#include "model/parameters.h"
+
+#include "model/table_reader.h"
+
+namespace spillway {
+namespace {
+
+/// Kernels may read four floats at a time.
+uint64_t aligned_floats(uint64_t count) {
+    return round_up(count, 4);
+}
+
+std::vector<float> frequencies_of(const RopeSpec& rope, const ModelFiles& files,
+                                  int context_tokens) {
+    const bool is_long = rope.long_divisors && context_tokens > rope.short_tokens;
+    const std::optional<gguf::Tensor>& divisors = is_long ? rope.long_divisors : rope.divisors;
+    std::vector<float> values =
+        divisors ? read_vector(files, *divisors) : std::vector(rope.frequencies.size(), 1.0F);
+    for (size_t i = 0; i < values.size(); ++i)
+        values[i] = static_cast<float>(rope.frequencies[i] / values[i]);
+    return values;
+}
+
+}  // namespace
+
+uint64_t Parameters::bytes(const ModelSpec& spec) {
+    uint64_t floats = 0;
+    for (const VectorSpec& vector : spec.vectors)
+        floats += aligned_floats(element_count(vector.tensor));
+    for (const RopeSpec& rope : spec.ropes) floats += aligned_floats(rope.frequencies.size());
+    return floats * sizeof(float);
+}
+
+Parameters::Parameters(Device& device, const ModelSpec& spec, const ModelFiles& files,
+                       int context_tokens)
+    : epsilon_(spec.norm_epsilon), memory_(device.allocate(bytes(spec))) {
+    std::vector<float> all;
+    const auto append = [&](const std::vector<float>& values, float factor) {
+        const float* place = memory_.as<float>() + all.size();
+        for (const float value : values) all.push_back(value * factor);
+        all.resize(aligned_floats(all.size()));
+        return place;
+    };
+    for (const VectorSpec& vector : spec.vectors)
+        vectors_.push_back(append(read_vector(files, vector.tensor), vector.factor));
+    for (const RopeSpec& rope : spec.ropes) {
+        rotations_.push_back({append(frequencies_of(rope, files, context_tokens), 1),
+                              static_cast<int>(rope.frequencies.size()), rope.halves,
+                              rope.magnitude});
+    }
+    device.compute().copy(memory_.data(), all.data(), memory_.bytes());
+    device.compute().finish();
+}
+
+AttentionSettings Parameters::settings(const AttentionSpec& attention) const {
+    const Parameters& at = *this;
+    return {
+        .shape = attention.heads,
+        .rotation = rotations_[attention.rope],
+        .query = {at[attention.query_bias], attention.query_norm.has_value(),
+                  at[attention.query_norm]},
+        .key = {at[attention.key_bias], attention.key_norm.has_value(), at[attention.key_norm]},
+        .value = {at[attention.value_bias], attention.normalizes_values},
+        .epsilon = epsilon_,
+        .query_scale = attention.query_scale,
+        .window = attention.window,
+        .gated = attention.gated,
+        .borrows_cache = attention.cache_layer.has_value(),
+    };
+}
+
+DeltaNetSettings Parameters::settings(const DeltaNetSpec& net) const {
+    const Parameters& at = *this;
+    return {net.heads,          at[net.convolution], at[net.step_bias],
+            at[net.decay_rate], at[net.norm],        epsilon_};
+}
+
+}  // namespace spillway

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "device/device.h"
+#include "model/model_spec.h"
+
+namespace spillway {
+
+/// A model's norms, biases and rotary frequencies, which stay on the device.
+class Parameters {
+public:
+    Parameters(Device& device, const ModelSpec& spec, const ModelFiles& files, int context_tokens);
+
+    static uint64_t bytes(const ModelSpec& spec);
+
+    /// Null for no vector.
+    const float* operator[](VectorId id) const { return id ? vectors_[*id] : nullptr; }
+    [[nodiscard]] AttentionSettings settings(const AttentionSpec& attention) const;
+    [[nodiscard]] DeltaNetSettings settings(const DeltaNetSpec& net) const;
+
+private:
+    float epsilon_;
+    Buffer memory_;
+    std::vector<const float*> vectors_;
+    std::vector<Rotation> rotations_;
+};
+
+}  // namespace spillway

@@ -1,0 +1,72 @@
+#include "cpu/delta_rule.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace spillway::cpu {
+namespace {
+
+// Both take whole steps at a time, which lets the compiler use vectors.
+using Step = std::array<float, delta_size_step>;
+
+float dot_heads(const float* left, const float* right, int size) {
+    Step sums{};
+    for (int at = 0; at < size; at += delta_size_step) {
+#pragma GCC unroll 8
+        for (int i = 0; i < delta_size_step; ++i) sums[i] += left[at + i] * right[at + i];
+    }
+    return std::accumulate(sums.begin(), sums.end(), 0.0F);
+}
+
+void correct_row(float* row, float decay, float correction, const float* key, int size) {
+    for (int at = 0; at < size; at += delta_size_step) {
+        Step corrected{};
+#pragma GCC unroll 8
+        for (int i = 0; i < delta_size_step; ++i)
+            corrected[i] = decay * row[at + i] + correction * key[at + i];
+        std::ranges::copy(corrected, row + at);
+    }
+}
+
+}  // namespace
+
+void convolve_head(Activations projected, const DeltaNetSettings& net, int head, bool fresh,
+                   float* state) {
+    for (int channel = head * net.shape.size; channel < (head + 1) * net.shape.size; ++channel) {
+        Convolution convolution(net, state, channel, fresh);
+        for (int token = 0; token < projected.tokens; ++token) {
+            float& element = projected.data[static_cast<size_t>(token) * projected.width + channel];
+            element = convolution.next(element);
+        }
+        convolution.save();
+    }
+}
+
+void run_delta_rule(Activations projected, Activations gates, const DeltaNetSettings& net, int head,
+                    bool fresh, float* state, Operand out) {
+    const int size = net.shape.size;
+    float* matrix = state + head * size * size;
+    if (fresh) std::fill_n(matrix, size * size, 0.0F);
+    for (size_t token = 0; token < static_cast<size_t>(projected.tokens); ++token) {
+        float* row = projected.data + token * projected.width;
+        const float* query = row + net.shape.query_at(head);
+        const float* key = row + net.shape.key_at(head);
+        float* values = row + net.shape.value_at(head);
+        const DeltaStep step(net, gates.data + token * gates.width, head,
+                             {dot_heads(query, query, size), dot_heads(key, key, size),
+                              dot_heads(query, key, size)});
+        for (int i = 0; i < size; ++i) {
+            float* memory = matrix + i * size;
+            const float correction = step.correction(values[i], dot_heads(memory, key, size));
+            values[i] = step.output(correction, dot_heads(memory, query, size));
+            correct_row(memory, step.decay(), correction, key, size);
+        }
+        const float squares = dot_heads(values, values, size);
+        float* results =
+            static_cast<float*>(out.data) + token * padded_width(out.width) + head * size;
+        for (int i = 0; i < size; ++i) results[i] = gated_delta_output(net, row, head, i, squares);
+    }
+}
+
+}  // namespace spillway::cpu

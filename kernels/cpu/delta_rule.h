@@ -1,0 +1,16 @@
+// One thread's share of a Gated DeltaNet layer. `fresh` says that the batch starts a text.
+#pragma once
+
+#include "delta_net.h"
+
+namespace spillway::cpu {
+
+/// Convolves the `size` channels of one of the q, k and v heads, in place.
+void convolve_head(Activations projected, const DeltaNetSettings& net, int head, bool fresh,
+                   float* state);
+
+/// Follows the convolution. Takes one head through all the tokens.
+void run_delta_rule(Activations projected, Activations gates, const DeltaNetSettings& net, int head,
+                    bool fresh, float* state, Operand out);
+
+}  // namespace spillway::cpu

@@ -1,0 +1,128 @@
+// Gated DeltaNet. The tokens go one after another, while the channels of the convolution, and then
+// the rows of each head's matrix, go side by side and stay in registers.
+#include "cuda/instructions.cuh"
+#include "cuda/launch.h"
+#include "cuda/rows.cuh"
+
+namespace spillway::cuda {
+namespace {
+
+constexpr int threads = 128;
+/// So many neighbouring lanes share a row of a matrix.
+constexpr int row_lanes = delta_size_step;
+constexpr int lane_elements = max_delta_size / row_lanes;
+
+struct DeltaNet {
+    Activations projected;
+    Activations gates;
+    DeltaNetSettings net;
+    const BatchSlots* slots;
+    float* state;
+    Operand out;
+};
+
+__global__ void __launch_bounds__(threads) convolve_kernel(const __grid_constant__ DeltaNet job) {
+    constexpr int loads_in_flight = 8;
+    const int channel = blockIdx.x * threads + threadIdx.x;
+    if (channel >= job.net.shape.channels()) return;
+    Convolution convolution(job.net, job.state, channel, job.slots->first_slot == 0);
+    const int tokens = job.projected.tokens;
+    for (int first = 0; first < tokens; first += loads_in_flight) {
+        float inputs[loads_in_flight];
+#pragma unroll
+        for (int i = 0; i < loads_in_flight; ++i)
+            inputs[i] = first + i < tokens ? row_of(job.projected, first + i)[channel] : 0;
+#pragma unroll
+        for (int i = 0; i < loads_in_flight; ++i) {
+            if (first + i < tokens)
+                row_of(job.projected, first + i)[channel] = convolution.next(inputs[i]);
+        }
+    }
+    convolution.save();
+}
+
+__device__ __forceinline__ float dot_rows(const float (&left)[lane_elements],
+                                          const float (&right)[lane_elements]) {
+    float sum = 0;
+#pragma unroll
+    for (int i = 0; i < lane_elements; ++i) sum += left[i] * right[i];
+#pragma unroll
+    for (int distance = 1; distance < row_lanes; distance *= 2)
+        sum += __shfl_xor_sync(all_lanes, sum, distance);
+    return sum;
+}
+
+/// The grid is [rows of a matrix, in whole warps][heads]. Outputs take the place of the values.
+__global__ void __launch_bounds__(threads) delta_rule_kernel(const __grid_constant__ DeltaNet job) {
+    const DeltaShape& shape = job.net.shape;
+    const int head = blockIdx.y;
+    const int row = (blockIdx.x * threads + threadIdx.x) / row_lanes;
+    const int lane = threadIdx.x % row_lanes;
+    if (row >= shape.size) return;
+    const auto load = [lane](float(&elements)[lane_elements], const float* from, int size) {
+#pragma unroll
+        for (int i = 0; i < lane_elements; ++i)
+            elements[i] = i * row_lanes < size ? from[i * row_lanes + lane] : 0;
+    };
+
+    float* saved = job.state + (head * shape.size + row) * shape.size;
+    float memory[lane_elements];
+    load(memory, saved, job.slots->first_slot == 0 ? 0 : shape.size);
+    const int query_at = shape.query_at(head);
+    const int key_at = shape.key_at(head);
+    const int value_at = shape.value_at(head) + row;
+    for (int token = 0; token < job.projected.tokens; ++token) {
+        float* projected = row_of(job.projected, token);
+        float query[lane_elements];
+        float key[lane_elements];
+        load(query, projected + query_at, shape.size);
+        load(key, projected + key_at, shape.size);
+        const float value = projected[value_at];
+        const DeltaStep step(job.net, row_of(job.gates, token), head,
+                             {dot_rows(query, query), dot_rows(key, key), dot_rows(query, key)});
+        const float correction = step.correction(value, dot_rows(memory, key));
+        const float output = step.output(correction, dot_rows(memory, query));
+#pragma unroll
+        for (int i = 0; i < lane_elements; ++i)
+            memory[i] = step.decay() * memory[i] + correction * key[i];
+        __syncwarp();
+        if (lane == 0) projected[value_at] = output;
+    }
+#pragma unroll
+    for (int i = 0; i < lane_elements; ++i) {
+        if (i * row_lanes < shape.size) saved[i * row_lanes + lane] = memory[i];
+    }
+}
+
+/// The grid is [tokens][heads], with a thread for each element.
+__global__ void __launch_bounds__(max_delta_size)
+    delta_output_kernel(const __grid_constant__ DeltaNet job) {
+    const DeltaShape& shape = job.net.shape;
+    const float* projected = row_of(job.projected, blockIdx.x);
+    const int head = blockIdx.y;
+    const int i = threadIdx.x;
+    const float output = i < shape.size ? projected[shape.value_at(head) + i] : 0;
+    const float squares = block_sum(output * output);
+    if (i < shape.size) {
+        row_of(job.out, blockIdx.x)[head * shape.size + i] =
+            to_half(gated_delta_output(job.net, projected, head, i, squares));
+    }
+}
+
+}  // namespace
+
+cudaError_t run_delta_net(const LaunchContext& context, Activations projected, Activations gates,
+                          const DeltaNetSettings& net, BatchView batch, float* state, Operand out) {
+    const DeltaNet job{projected, gates, net, batch.slots, state, out};
+    const DeltaShape& shape = net.shape;
+    convolve_kernel<<<ceil_div(shape.channels(), threads), threads, 0, context.stream>>>(job);
+    if (const cudaError_t status = cudaGetLastError()) return status;
+    delta_rule_kernel<<<dim3(ceil_div(shape.size * row_lanes, threads), shape.heads), threads, 0,
+                        context.stream>>>(job);
+    if (const cudaError_t status = cudaGetLastError()) return status;
+    delta_output_kernel<<<dim3(batch.tokens, shape.heads), max_delta_size, 0, context.stream>>>(
+        job);
+    return cudaGetLastError();
+}
+
+}  // namespace spillway::cuda

@@ -1,0 +1,85 @@
+// Operations on each element by itself. The grid is [tokens][stretches of a row].
+#include "cuda/product.cuh"
+#include "cuda/rows.cuh"
+
+namespace spillway::cuda {
+namespace {
+
+constexpr int threads = 256;
+
+template <class Body>
+__global__ void __launch_bounds__(threads) pointwise_kernel(int width, Body body) {
+    const int column = blockIdx.y * threads + threadIdx.x;
+    if (column < width) body(blockIdx.x, column);
+}
+
+template <class Body>
+cudaError_t for_each_element(const LaunchContext& context, int tokens, int width, Body body) {
+    pointwise_kernel<<<dim3(tokens, ceil_div(width, threads)), threads, 0, context.stream>>>(width,
+                                                                                             body);
+    return cudaGetLastError();
+}
+
+struct Convert {
+    Activations in;
+    Operand out;
+
+    __device__ void operator()(int token, int column) const {
+        row_of(out, token)[column] = to_half(row_of(in, token)[column]);
+    }
+};
+
+struct ApplyGate {
+    Activations gate;
+    Activations up;
+    Activation activation;
+    Operand out;
+
+    __device__ void operator()(int token, int column) const {
+        const float active = activate(activation, row_of(gate, token)[column]);
+        row_of(out, token)[column] = to_half(active * row_of(up, token)[column]);
+    }
+};
+
+struct SoftCap {
+    Activations values;
+    float limit;
+
+    __device__ void operator()(int token, int column) const {
+        float& value = row_of(values, token)[column];
+        value = limit * tanhf(value / limit);
+    }
+};
+
+struct GateHeads {
+    Activations qkv;
+    int head_size;
+    Operand out;
+
+    __device__ void operator()(int token, int column) const {
+        const float gate = row_of(qkv, token)[column + (column / head_size + 1) * head_size];
+        __half& value = row_of(out, token)[column];
+        value = to_half(__half2float(value) * sigmoid(gate));
+    }
+};
+
+}  // namespace
+
+cudaError_t convert(const LaunchContext& context, Activations in, Operand out) {
+    return for_each_element(context, in.tokens, in.width, Convert{in, out});
+}
+
+cudaError_t apply_gate(const LaunchContext& context, Activations gate, Activations up,
+                       Activation activation, Operand out) {
+    return for_each_element(context, gate.tokens, gate.width, ApplyGate{gate, up, activation, out});
+}
+
+cudaError_t soft_cap(const LaunchContext& context, Activations values, float limit) {
+    return for_each_element(context, values.tokens, values.width, SoftCap{values, limit});
+}
+
+cudaError_t gate_heads(const LaunchContext& context, Activations qkv, int head_size, Operand out) {
+    return for_each_element(context, out.tokens, out.width, GateHeads{qkv, head_size, out});
+}
+
+}  // namespace spillway::cuda

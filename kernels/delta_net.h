@@ -1,0 +1,132 @@
+// Gated DeltaNet, in the terms that the CPU and CUDA kernels share. In place of a KV cache, each
+// head keeps one matrix S. After a short convolution over the tokens, each token does, with q and k
+// scaled to length 1:
+//
+//     S = decay * S;   S += strength * (v - S k) k^T;   out = rms_norm(S q / sqrt(size)) * silu(z)
+#pragma once
+
+#include <cmath>
+
+#include "views.h"
+
+namespace spillway {
+
+inline constexpr int convolution_taps = 4;
+/// A head's size is a multiple of the first, and at most the second.
+inline constexpr int delta_size_step = 8;
+inline constexpr int max_delta_size = 128;
+
+/// A token's row of projections is [key_heads | key_heads | heads | heads][size]: q, k, v and z.
+/// Head h uses the q and k of key head h % key_heads.
+struct DeltaShape {
+    int heads = 0;
+    int key_heads = 0;
+    int size = 0;
+
+    [[nodiscard]] SPILLWAY_PORTABLE int query_at(int head) const { return head % key_heads * size; }
+    [[nodiscard]] SPILLWAY_PORTABLE int key_at(int head) const {
+        return key_heads * size + query_at(head);
+    }
+    [[nodiscard]] SPILLWAY_PORTABLE int value_at(int head) const {
+        return (2 * key_heads + head) * size;
+    }
+    /// What is convolved: all but z.
+    [[nodiscard]] SPILLWAY_PORTABLE int channels() const { return value_at(heads); }
+
+    /// The state is each head's S, and then each channel's last inputs.
+    [[nodiscard]] SPILLWAY_PORTABLE int matrix_floats() const { return heads * size * size; }
+    [[nodiscard]] SPILLWAY_PORTABLE int state_floats() const {
+        return matrix_floats() + channels() * (convolution_taps - 1);
+    }
+};
+
+struct DeltaNetSettings {
+    DeltaShape shape;
+    const float* convolution = nullptr;  ///< [channels][convolution_taps], the oldest first.
+    const float* step_bias = nullptr;    ///< [heads]
+    const float* decay_rate = nullptr;   ///< [heads], negative.
+    const float* norm_weight = nullptr;  ///< [size]
+    float epsilon = 0;
+};
+
+/// One channel's convolution, followed by SiLU.
+class Convolution {
+public:
+    /// `fresh` is for the start of a text, before which all is zero.
+    SPILLWAY_PORTABLE Convolution(const DeltaNetSettings& net, float* state, int channel,
+                                  bool fresh)
+        : saved_(state + net.shape.matrix_floats() + channel * last) {
+        for (int i = 0; i <= last; ++i) taps_[i] = net.convolution[channel * convolution_taps + i];
+        for (int i = 0; i < last; ++i) inputs_[i] = fresh ? 0 : saved_[i];
+    }
+
+    SPILLWAY_PORTABLE float next(float input) {
+        float sum = taps_[last] * input;
+        for (int i = 0; i < last; ++i) sum += taps_[i] * inputs_[i];
+        for (int i = 1; i < last; ++i) inputs_[i - 1] = inputs_[i];
+        inputs_[last - 1] = input;
+        return sum * sigmoid(sum);
+    }
+
+    SPILLWAY_PORTABLE void save() const {
+        for (int i = 0; i < last; ++i) saved_[i] = inputs_[i];
+    }
+
+private:
+    static constexpr int last = convolution_taps - 1;
+
+    float* saved_;
+    float taps_[convolution_taps] = {};
+    float inputs_[last] = {};
+};
+
+/// Dot products of q and k as they are before scaling.
+struct DeltaDots {
+    float query_query = 0;
+    float key_key = 0;
+    float query_key = 0;
+};
+
+/// What one token does to one head. A row of S becomes decay * row + correction * k.
+class DeltaStep {
+public:
+    /// `gates` is the token's [2][heads]: strengths before their sigmoid, steps before softplus.
+    SPILLWAY_PORTABLE DeltaStep(const DeltaNetSettings& net, const float* gates, int head,
+                                const DeltaDots& dots)
+        : strength_(sigmoid(gates[head])),
+          key_scale_(1 / sqrtf(dots.key_key + net.epsilon)),
+          query_scale_(
+              1 / sqrtf((dots.query_query + net.epsilon) * static_cast<float>(net.shape.size))),
+          query_key_(dots.query_key) {
+        const float step = gates[net.shape.heads + head] + net.step_bias[head];
+        decay_ = expf(net.decay_rate[head] * (step > 20 ? step : log1pf(expf(step))));
+    }
+
+    [[nodiscard]] SPILLWAY_PORTABLE float decay() const { return decay_; }
+    /// These two take dot products with the row as it was.
+    [[nodiscard]] SPILLWAY_PORTABLE float correction(float value, float row_key) const {
+        return strength_ * (value - decay_ * row_key * key_scale_) * key_scale_;
+    }
+    [[nodiscard]] SPILLWAY_PORTABLE float output(float correction, float row_query) const {
+        return (decay_ * row_query + correction * query_key_) * query_scale_;
+    }
+
+private:
+    float strength_;
+    float key_scale_;
+    float query_scale_;
+    float query_key_;
+    float decay_ = 0;
+};
+
+/// Element i of a head's result, from a row in which the outputs have replaced v.
+SPILLWAY_PORTABLE float gated_delta_output(const DeltaNetSettings& net, const float* row, int head,
+                                           int i, float squares) {
+    const DeltaShape& shape = net.shape;
+    const float z = row[shape.channels() + head * shape.size + i];
+    return row[shape.value_at(head) + i] /
+           sqrtf(squares / static_cast<float>(shape.size) + net.epsilon) * net.norm_weight[i] * z *
+           sigmoid(z);
+}
+
+}  // namespace spillway

@@ -1,0 +1,17 @@
+// Writes the models that tests/tools/architecture_oracle.py gives to llama.cpp.
+#include <cstdio>
+
+#include "support/sample_architectures.h"
+
+int main(int argc, char** argv) try {
+    if (argc != 2) {
+        std::fputs("Usage: write_sample_architectures FOLDER\n", stderr);
+        return 2;
+    }
+    for (const auto& [name, model] : spillway::testing::sample_architectures())
+        model.write(std::filesystem::path(argv[1]) / (name + ".gguf"));
+    return 0;
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+}
