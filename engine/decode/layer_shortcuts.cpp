@@ -32,6 +32,7 @@ LayerShortcuts::LayerShortcuts(Context& context, const WeightStore& weights,
       layers_(static_cast<int>(weights.tiers().size())),
       streamed_(weights.streamed_layers()) {
     if (streamed_.empty()) settings_.skip_threshold.reset();
+    if (!context.takes_trees()) settings_.early_exit.reset();  // Each exit takes a token back.
 }
 
 int LayerShortcuts::tokens_to_watch() const {
@@ -51,7 +52,8 @@ Route LayerShortcuts::watch_prompt(int batch_tokens) {
 }
 
 void LayerShortcuts::begin_reply() {
-    // The skipped layers will have no keys and values for the reply, so the next turn reads it anew.
+    // The skipped layers will have no keys and values for the reply, so the next turn reads it
+    // anew.
     if (!route_.skipped.empty()) rollback_.emplace(context_);
 }
 

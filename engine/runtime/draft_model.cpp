@@ -48,6 +48,8 @@ void require_same_vocabulary(const text::Vocabulary& target, const text::Vocabul
 
 DraftModel::DraftModel(const std::filesystem::path& path, const text::Tokenizer& target)
     : model_(open_draft(path)), files_(model_.gguf.shards()) {
+    if (!spec().takes_trees)
+        throw Error("The draft model has recurrent layers, which cannot guess a tree of tokens.");
     require_same_vocabulary(target.vocabulary(),
                             text::Tokenizer(model_.gguf.metadata()).vocabulary());
 }

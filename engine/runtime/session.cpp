@@ -94,6 +94,7 @@ void Session::load(const Control& control) {
 std::vector<std::unique_ptr<Drafter>> Session::make_drafters(Context* draft) {
     const DraftChoice choice = options_.speculation.draft;
     std::vector<std::unique_ptr<Drafter>> drafters;
+    if (!model_.spec.takes_trees) return drafters;
     if (choice == DraftChoice::Auto || choice == DraftChoice::Lookup)
         drafters.push_back(std::make_unique<LookupDrafter>());
     if (draft != nullptr) {

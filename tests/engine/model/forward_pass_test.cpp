@@ -122,7 +122,7 @@ private Q_SLOTS:
         SPILLWAY_FETCH_DEVICE();
         quant::Formats::for_each([&]<class Format>(Format) {
             SPILLWAY_VERIFY_BELOW(
-                error_for(random_model({.layers = 2, .type = Format::type}), device),
+                error_for(random_model({.layers = 1, .ffn = 256, .type = Format::type}), device),
                 tolerance(device, Format::type));
         });
     }

@@ -89,6 +89,26 @@ private Q_SLOTS:
         QCOMPARE(engine.all<event::Placed>().front().plan.resident_layers, 5);
     }
 
+    void windowed_and_recurrent_models_regenerate_and_speculate_to_the_same_reply() {
+        for (const char* architecture : {"gemma3", "gemma4", "qwen35"}) {
+            testing::write_random_model(path_, {.context = 2048, .architecture = architecture});
+            const Request request = chat(std::string(600, 'a'), 40);
+            EngineClient engine;
+            LoadOptions load = options();
+            load.speculation.draft = DraftChoice::Off;
+            engine.load(load);
+            const std::string expected = engine.generate(request).text;
+
+            load.speculation = {.nodes = 8};
+            load.resident_layers = 3;
+            engine.load(load);
+            QCOMPARE(engine.generate(request).text, expected);
+            const EngineClient::Reply again = engine.generate(request);
+            QCOMPARE(again.text, expected);
+            QVERIFY(again.stats.cached_tokens >= 512);
+        }
+    }
+
     void a_stop_does_not_wait_for_a_move_which_then_goes_on() {
         EngineClient engine;
         LoadOptions load = options();
