@@ -18,6 +18,7 @@ struct WeightMatrix {
     int rows = 0;
     int columns = 0;
     size_t row_bytes = 0;
+    bool on_host = false;  ///< In RAM rather than in the device's memory: only for a CpuAssist.
 };
 
 /// [tokens][width] F32, without gaps.

@@ -62,6 +62,13 @@ Reader kv_type(KvType& target) {
     };
 }
 
+Reader auto_or_off(bool& target) {
+    return [&target](const std::string& name) {
+        if (name != "auto" && name != "off") reject(name, "auto or off");
+        target = name == "auto";
+    };
+}
+
 Reader draft_choice(DraftChoice& target) {
     return [&target](const std::string& name) {
         if (name != "auto" && name != "off" && name != "lookup" && name != "self")
@@ -137,6 +144,8 @@ public:
         option("-c,--context", "N", number(load.context_tokens, 0), "Context length in tokens");
         option("--kv-type", "f16|q8_0", kv_type(load.kv_type), "The format of the KV cache");
         option("--threads", "N", number(load.threads, 0, 1024), "CPU threads");
+        option("--cpu-assist", "auto|off", auto_or_off(load.cpu_assist),
+               "Let the CPU compute a share of the weights in RAM");
         option("--draft", "auto|off|lookup|self", draft_choice(load.speculation.draft),
                "What guesses the tokens that each pass checks");
         option("--draft-model", "FILE", text(load.speculation.draft_model),

@@ -60,8 +60,11 @@ Json phase_speed(const BenchPhase& phase) {
 
 Json phase_object(const BenchPhase& phase, const Rates& ceilings) {
     if (phase.tokens == 0) return nullptr;
-    Json object{
-        {"tokens", phase.tokens}, {"passes", phase.passes}, {"seconds", phase.time.count()}};
+    Json object{{"tokens", phase.tokens},
+                {"passes", phase.passes},
+                {"seconds", phase.time.count()},
+                {"assisted_bytes", phase.assisted_bytes},
+                {"expert_hit_rate", phase.expert_hit_rate ? Json(*phase.expert_hit_rate) : Json()}};
     for (const LinkUse& link : link_uses(phase, ceilings)) {
         const double ceiling = link.ceiling_bytes_per_s;
         object[link.name] = {
@@ -84,6 +87,8 @@ std::string forecast_json(const Forecast& forecast) {
                       {"file_bytes", model.file_bytes},
                       {"parameters", model.parameters},
                       {"layers", model.layers},
+                      {"experts", model.experts},
+                      {"used_experts", model.used_experts},
                       {"vocabulary_size", model.vocabulary_size},
                       {"trained_context_tokens", model.trained_context_tokens},
                       {"device", device.name},

@@ -68,6 +68,11 @@ std::string phase_fields(std::string_view label, const BenchPhase& phase, const 
         }
         lines += field(std::string("  ") + link.name, use);
     }
+    if (phase.assisted_bytes > 0)
+        lines += field("  on the CPU", size_text(phase.assisted_bytes / phase.tokens) + " a token");
+    if (phase.expert_hit_rate)
+        lines += field("  experts",
+                       fmt::format("{:.0f}% found in the cache", 100 * *phase.expert_hit_rate));
     return lines;
 }
 

@@ -11,6 +11,8 @@
 #include "attention.h"
 #include "delta_net.h"
 #include "device/buffer.h"
+#include "device/multiplier.h"
+#include "experts.h"
 
 namespace spillway {
 
@@ -75,10 +77,8 @@ struct LinkStatus {
 
 /// Operations run on the compute queue and belong to the engine thread. Failures throw Error.
 /// The device outlives every buffer, fence and recording that it made.
-class Device {
+class Device : public Multiplier {
 public:
-    virtual ~Device() = default;
-
     [[nodiscard]] virtual const DeviceTraits& traits() const = 0;
     /// Any thread may call these two. Memory is that of the device if it has its own, else RAM.
     [[nodiscard]] virtual MemoryStatus memory() const = 0;
@@ -89,6 +89,8 @@ public:
     /// Readies memory from `allocate_pages` for fast copies. If the system refuses, the pages come
     /// back as they were and copies are merely slower. Any thread may call.
     virtual Buffer pin(Buffer pages) = 0;
+    /// A little RAM that operations can read in place.
+    virtual Buffer allocate_mailbox(size_t bytes) = 0;
 
     virtual Queue& compute() = 0;
     /// Runs beside the compute queue.
@@ -99,8 +101,6 @@ public:
     /// issues the same operations each time, and uses neither queue directly.
     virtual std::function<void()> record(std::function<void()> work) = 0;
 
-    /// out = in / rms(in) * weight, for each token. `weight` is [in.width].
-    virtual void normalize(Activations in, const float* weight, float epsilon, Operand out) = 0;
     virtual void add_normalized(const NormalizedSum& terms) = 0;
     /// out = in
     virtual void convert(Activations in, Operand out) = 0;
@@ -109,24 +109,6 @@ public:
                             Operand out) = 0;
     /// values = limit * tanh(values / limit)
     virtual void soft_cap(Activations values, float limit) = 0;
-    /// out = in * W^T, where W is up to three matrices stacked.
-    virtual void project(Operand in, std::span<const WeightMatrix> weights, Activations out) = 0;
-    /// sum += in * W^T
-    virtual void project_add(Operand in, const WeightMatrix& weights, Activations sum) = 0;
-    /// out = activation(in * gate^T) * (in * up^T)
-    virtual void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
-                               Activation activation, Operand out) = 0;
-    /// `normalize` and then a product. A device may fuse the two, and leave `in.out` unwritten.
-    virtual void norm_project(const Normalization& in, std::span<const WeightMatrix> weights,
-                              Activations out) {
-        normalize(in.in, in.weight, in.epsilon, in.out);
-        project(in.out, weights, out);
-    }
-    virtual void norm_project_gated(const Normalization& in, const WeightMatrix& gate,
-                                    const WeightMatrix& up, Activation activation, Operand out) {
-        normalize(in.in, in.weight, in.epsilon, in.out);
-        project_gated(in.out, gate, up, activation, out);
-    }
     /// Treats and rotates the heads of `qkv`, which it may overwrite, stores the keys and values in
     /// the batch's slots, and gives out = softmax(q * K^T / sqrt(head size)) * V over the slots
     /// that each token sees. Query head h uses KV head h / (heads / kv_heads).
@@ -139,6 +121,19 @@ public:
     virtual void run_delta_net(Activations projected, Activations gates,
                                const DeltaNetSettings& net, BatchView batch, float* state,
                                Operand out) = 0;
+
+    /// Normalises, scores the experts with `router`, which is F32, and chooses.
+    virtual void route(const Normalization& in, const WeightMatrix& router,
+                       const Routing& routing) = 0;
+    /// Fills the results of the choices whose expert has an address in `table`, which is in device
+    /// memory. A result does not depend on which others are computed with it.
+    virtual void apply_experts(const ExpertWork& work, const ExpertShape& shape,
+                               const uint8_t* const* table) = 0;
+    /// sum += each token's results, by their weights.
+    virtual void mix_experts(Activations results, const Routing& routing, Activations sum) = 0;
+
+    /// Copies a multiple of four bytes from a mailbox, without waiting behind any upload.
+    virtual void relay(void* to, const void* from, size_t bytes) = 0;
 
     /// Reads a multiple of 256 bytes and does nothing else: the yardstick for the operations above.
     virtual void read_memory(const Buffer& buffer) = 0;

@@ -22,6 +22,7 @@ public:
     [[nodiscard]] std::optional<LinkStatus> link() const override { return inner_->link(); }
     Buffer allocate(size_t bytes) override { return inner_->allocate(bytes); }
     Buffer pin(Buffer pages) override { return inner_->pin(std::move(pages)); }
+    Buffer allocate_mailbox(size_t bytes) override { return inner_->allocate_mailbox(bytes); }
     Queue& compute() override { return compute_; }
     Queue& transfer() override { return transfer_; }
     std::unique_ptr<Fence> make_fence() override { return inner_->make_fence(); }
@@ -81,6 +82,20 @@ public:
                        BatchView batch, float* state, Operand out) override {
         compute_.run("run_delta_net",
                      [&] { inner_->run_delta_net(projected, gates, net, batch, state, out); });
+    }
+    void route(const Normalization& in, const WeightMatrix& router,
+               const Routing& routing) override {
+        compute_.run("route", [&] { inner_->route(in, router, routing); });
+    }
+    void apply_experts(const ExpertWork& work, const ExpertShape& shape,
+                       const uint8_t* const* table) override {
+        compute_.run("apply_experts", [&] { inner_->apply_experts(work, shape, table); });
+    }
+    void mix_experts(Activations results, const Routing& routing, Activations sum) override {
+        compute_.run("mix_experts", [&] { inner_->mix_experts(results, routing, sum); });
+    }
+    void relay(void* to, const void* from, size_t bytes) override {
+        compute_.run("relay", [&] { inner_->relay(to, from, bytes); });
     }
     void read_memory(const Buffer& buffer) override { inner_->read_memory(buffer); }
 

@@ -16,7 +16,7 @@ constexpr std::array architectures{
     Architecture{"llama", read_llama},   Architecture{"qwen2", read_qwen2},
     Architecture{"qwen3", read_qwen2},   Architecture{"qwen35", read_qwen35},
     Architecture{"phi3", read_phi3},     Architecture{"gemma3", read_gemma3},
-    Architecture{"gemma4", read_gemma4},
+    Architecture{"gemma4", read_gemma4}, Architecture{"qwen3moe", read_qwen2},
 };
 
 }  // namespace
@@ -30,6 +30,9 @@ ModelSpec read_model_spec(const gguf::File& file) {
         if (architecture.name == *name) {
             SpecReader reader(file, *name);
             ModelSpec spec = architecture.read(reader);
+            const FeedForwardSpec& ffn = spec.layers.front().feed_forward;
+            if (spec.experts > 0 && (!ffn.router || ffn.post_norm))
+                throw Error("The architecture \"" + *name + "\" is not supported with experts.");
             reader.require_all_tensors_used();
             spec.vectors = reader.vectors();
             return spec;

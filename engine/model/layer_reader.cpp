@@ -1,15 +1,17 @@
 #include "model/layer_reader.h"
 
+#include "experts.h"
 #include "spillway/error.h"
 
 namespace spillway {
 
 ModelSpec read_outline(SpecReader& reader) {
     constexpr int max_vocabulary = 1 << 21;
-    if (reader.integer("expert_count").value_or(0) > 0) {
-        throw Error("Mixture-of-experts models, such as Mixtral, are not supported.");
-    }
     ModelSpec spec;
+    spec.experts = reader.amount("expert_count", max_experts);
+    if (spec.experts > 0)
+        spec.used_experts =
+            reader.count("expert_used_count", std::min(spec.experts, max_used_experts));
     spec.vocabulary_size = reader.rows_of("token_embd.weight", max_vocabulary);
     spec.width = reader.count("embedding_length", max_width);
     spec.trained_context_tokens = reader.count("context_length", max_context_tokens);
@@ -114,7 +116,31 @@ MixerSpec LayerReader::attention(AttentionSpec settings,
             .out = matrix_out("attn_output", query_width)};
 }
 
+FeedForwardSpec LayerReader::mixture(const std::string& norm_name, int experts) const {
+    if (has("ffn_gate.0.weight")) {
+        throw Error(
+            "The file keeps each expert in a tensor of its own, as conversions before April 2024 "
+            "did. Download a newer one.");
+    }
+    const bool has_own_width = reader_.integer("expert_feed_forward_length").has_value();
+    const int hidden =
+        has_own_width ? reader_.count("expert_feed_forward_length", max_width) : hidden_width();
+    const auto first_expert = [&](const char* name, int rows, int columns) {
+        gguf::Tensor all = reader_.tensor(prefix_ + name, {columns, rows, experts});
+        all.shape.pop_back();
+        all.bytes /= experts;
+        return all;
+    };
+    return {.norm = norm(norm_name),
+            .gate = first_expert("ffn_gate_exps.weight", hidden, width_),
+            .up = first_expert("ffn_up_exps.weight", hidden, width_),
+            .down = first_expert("ffn_down_exps.weight", width_, hidden),
+            .router = vector("ffn_gate_inp.weight", {width_, experts})};
+}
+
 FeedForwardSpec LayerReader::feed_forward(const std::string& norm_name) const {
+    if (const int experts = reader_.amount("expert_count", max_experts); experts > 0)
+        return mixture(norm_name, experts);
     const int hidden = hidden_width();
     return {norm(norm_name), matrix_in("ffn_gate", hidden), matrix_in("ffn_up", hidden),
             matrix_out("ffn_down", hidden)};

@@ -35,10 +35,12 @@ public:
     /// attn_k and attn_v unless they are given.
     [[nodiscard]] MixerSpec attention(AttentionSpec settings,
                                       std::vector<gguf::Tensor> projections = {}) const;
+    /// A mixture, if the model has experts.
     [[nodiscard]] FeedForwardSpec feed_forward(const std::string& norm_name = "ffn_norm") const;
 
 private:
     LayerReader(SpecReader& reader, int index, int width);
+    [[nodiscard]] FeedForwardSpec mixture(const std::string& norm_name, int experts) const;
 
     SpecReader& reader_;
     int index_;

@@ -66,6 +66,9 @@ struct FeedForwardSpec {
     gguf::Tensor up;    ///< [hidden][width]
     gguf::Tensor down;  ///< [width][hidden]
     VectorId post_norm;
+    /// [experts][width], in a mixture of experts. The matrices above are then the first expert's,
+    /// and the others' follow each in the file.
+    VectorId router;
 };
 
 /// A third step, in which a layer looks at the token again: at its own part of the token's row in
@@ -104,6 +107,8 @@ struct ModelSpec {
     int trained_context_tokens = 0;
     float norm_epsilon = 0;
     Activation activation = silu;
+    int experts = 0;  ///< In every layer; 0 for a dense model.
+    int used_experts = 0;
     std::vector<RopeSpec> ropes;
     std::vector<VectorSpec> vectors;
     /// False for a model with recurrent state. It reads only chains, and to take a token back it

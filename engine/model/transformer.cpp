@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "quant/floats.h"
 #include "stream/drain.h"
 
 namespace spillway {
@@ -21,24 +22,34 @@ void Transformer::run_layer(int index, int tokens) {
                     pass);
 
     const FeedForwardSpec& ffn = layer.feed_forward;
+    if (ffn.router) return mix_experts(index, ffn, pass);
     const std::span<const WeightMatrix> gate_up = weights_.fetch(index, GateUp);
-    device_.norm_project_gated(normed(ffn.norm, pass), gate_up[0], gate_up[1], spec_.activation,
-                               pass.hidden);
+    products().norm_project_gated(normed(ffn.norm, pass), gate_up[0], gate_up[1], spec_.activation,
+                                  pass.hidden);
     add_to_residual(pass.hidden, weights_.fetch(index, Down).front(), ffn.post_norm,
                     layer.input ? VectorId() : layer.scale, pass);
 
     if (layer.input) add_layer_input(layer, weights_.fetch(index, LayerInput), pass);
 }
 
+void Transformer::mix_experts(int layer, const FeedForwardSpec& ffn, const PassBuffers& pass) {
+    const WeightMatrix router{reinterpret_cast<const uint8_t*>(parameters_[ffn.router]),
+                              quant::F32::type, spec_.experts, spec_.width,
+                              sizeof(float) * spec_.width};
+    device_.route(normed(ffn.norm, pass), router, pass.experts.routing);
+    weights_.run_experts(layer, pass.experts);
+    device_.mix_experts(pass.experts.results, pass.experts.routing, pass.residual);
+}
+
 void Transformer::mix_tokens(const MixerSpec& mixer, std::span<const WeightMatrix> weights,
                              const LayerState& state, const PassBuffers& pass) {
     const Normalization in = normed(mixer.norm, pass);
-    device_.norm_project(in, weights.first(mixer.in.size()), pass.projected);
+    products().norm_project(in, weights.first(mixer.in.size()), pass.projected);
     if (mixer.attention) {
         device_.attend(pass.projected, parameters_.settings(*mixer.attention), pass.batch,
                        state.cache, pass.mixed);
     } else {
-        device_.norm_project(in, weights.last(mixer.gates.size()), pass.gates);
+        products().norm_project(in, weights.last(mixer.gates.size()), pass.gates);
         device_.run_delta_net(pass.projected, pass.gates, parameters_.settings(*mixer.delta_net),
                               pass.batch, state.recurrent, pass.mixed);
     }
@@ -46,8 +57,8 @@ void Transformer::mix_tokens(const MixerSpec& mixer, std::span<const WeightMatri
 
 void Transformer::add_to_residual(Operand in, const WeightMatrix& weights, VectorId post_norm,
                                   VectorId scale, const PassBuffers& pass) {
-    if (!post_norm) return device_.project_add(in, weights, pass.residual);
-    device_.project(in, {&weights, 1}, pass.branch);
+    if (!post_norm) return products().project_add(in, weights, pass.residual);
+    products().project(in, {&weights, 1}, pass.branch);
     device_.add_normalized({pass.branch, parameters_[post_norm], spec_.norm_epsilon, pass.residual,
                             parameters_[scale]});
 }
@@ -56,12 +67,12 @@ void Transformer::add_layer_input(const LayerSpec& layer, std::span<const Weight
                                   const PassBuffers& pass) {
     // The projection is meant to be divided by the root of the width. Only epsilon notices that.
     const float epsilon = spec_.norm_epsilon * static_cast<float>(spec_.width);
-    device_.project(pass.embedded, weights.subspan(0, 1), pass.input_term);
+    products().project(pass.embedded, weights.subspan(0, 1), pass.input_term);
     device_.add_normalized(
         {pass.input_term, parameters_[layer.input->projection_norm], epsilon, pass.layer_input});
 
     device_.convert(pass.residual, pass.normed);
-    device_.project(pass.normed, weights.subspan(1, 1), pass.input_term);
+    products().project(pass.normed, weights.subspan(1, 1), pass.input_term);
     device_.apply_gate(pass.input_term, pass.layer_input, spec_.activation, pass.gated_input);
     add_to_residual(pass.gated_input, weights[2], layer.input->post_norm, layer.scale, pass);
 }
@@ -72,7 +83,7 @@ Normalization Transformer::normed(VectorId norm, const PassBuffers& pass) const 
 
 void Transformer::forward(const Batch& batch, const Control& control, const Route& route) {
     control.throw_if_stopped();
-    weights_.begin_pass(control.stop, route.skipped);
+    weights_.begin_pass(control.stop, static_cast<int>(batch.tokens.size()), route.skipped);
     workspace_.upload_input(batch, files_);
 
     const PassBuffers pass = workspace_.buffers(static_cast<int>(batch.tokens.size()));

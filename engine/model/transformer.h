@@ -41,10 +41,12 @@ private:
     void run_layer(int index, int tokens);
     void mix_tokens(const MixerSpec& mixer, std::span<const WeightMatrix> weights,
                     const LayerState& state, const PassBuffers& pass);
+    void mix_experts(int layer, const FeedForwardSpec& ffn, const PassBuffers& pass);
     void add_to_residual(Operand in, const WeightMatrix& weights, VectorId post_norm,
                          VectorId scale, const PassBuffers& pass);
     void add_layer_input(const LayerSpec& layer, std::span<const WeightMatrix> weights,
                          const PassBuffers& pass);
+    [[nodiscard]] Multiplier& products() const { return weights_.multiplier(); }
     [[nodiscard]] Normalization normed(VectorId norm, const PassBuffers& pass) const;
 
     void run_layers(const PassBuffers& pass, const Control& control, const Route& route);

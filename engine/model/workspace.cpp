@@ -50,6 +50,15 @@ WorkspaceLayout::WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& trai
     embedded = operand(spec.layer_input_width > 0 ? spec.width : 0);
     scratch = floats(scratch_width);
 
+    const int used = spec.used_experts;
+    choices = floats(used);
+    choice_weights = floats(used);
+    expert_scores = floats(spec.experts);
+    expert_indices =
+        take(sizeof(int32_t) * spillway::expert_indices(batch_tokens * used, spec.experts));
+    expert_inputs = operand(used * padded_width(spec.width));
+    expert_hidden = operand(used * padded_width(widest.hidden));
+
     size_t furthest = 0;
     const auto overlay = [&](size_t start) {
         furthest = std::max(furthest, end);
@@ -62,6 +71,8 @@ WorkspaceLayout::WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& trai
     projected = floats(widest.projected);
     overlay(projected);
     hidden = operand(widest.hidden);
+    overlay(projected);
+    expert_results = floats(used * spec.width);
     overlay(projected);
     logits = take(std::min(batch_tokens, logit_rows) * logit_row_bytes);
     end = std::max(furthest, end);
@@ -97,6 +108,7 @@ PassBuffers Workspace::buffers(int tokens, int layer) const {
     };
     const LayerWidths widths(spec_.layers[layer]);
     const int input_width = spec_.layer_input_width;
+    const int choices = tokens * spec_.used_experts;
     return {
         .batch = {tokens, memory_.as<BatchSlots>(layout_.slots),
                   memory_.as<int32_t>(layout_.positions), memory_.as<uint32_t>(layout_.mask)},
@@ -112,6 +124,16 @@ PassBuffers Workspace::buffers(int tokens, int layer) const {
                               input_width),
         .gated_input = operand(layout_.hidden, input_width),
         .embedded = operand(layout_.embedded, spec_.width),
+        .experts = {.in = operand(layout_.normed, spec_.width),
+                    .routing = {spec_.experts, spec_.used_experts,
+                                memory_.as<int32_t>(layout_.choices),
+                                memory_.as<float>(layout_.choice_weights),
+                                floats(layout_.expert_scores, spec_.experts)},
+                    .activation = spec_.activation,
+                    .indices = memory_.as<int32_t>(layout_.expert_indices),
+                    .gathered = {memory_.data() + layout_.expert_inputs, choices, spec_.width},
+                    .hidden = {memory_.data() + layout_.expert_hidden, choices, widths.hidden},
+                    .results = {memory_.as<float>(layout_.expert_results), choices, spec_.width}},
     };
 }
 

@@ -24,6 +24,13 @@ struct WorkspaceLayout {
 
     size_t embedded = 0;
     size_t scratch = 0;
+    size_t choices = 0;
+    size_t choice_weights = 0;
+    size_t expert_scores = 0;
+    size_t expert_indices = 0;
+    size_t expert_inputs = 0;
+    size_t expert_hidden = 0;
+    size_t expert_results = 0;
     size_t normed = 0;
     size_t projected = 0;
     size_t mixed = 0;
@@ -56,6 +63,7 @@ struct PassBuffers {
     Activations layer_input;  ///< For a LayerInputSpec, as are the next two.
     Operand gated_input;
     Operand embedded;  ///< The residual before the first layer.
+    ExpertWork experts;
 };
 
 class Workspace {

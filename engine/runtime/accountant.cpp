@@ -7,6 +7,7 @@
 #include "model/transformer.h"
 #include "spillway/error.h"
 #include "stream/narrowing.h"
+#include "stream/prediction.h"
 
 namespace spillway {
 namespace {
@@ -21,6 +22,21 @@ int context_tokens_for(const ModelSpec& spec, int asked) {
         throw Error("The context must hold between 2 and " + std::to_string(largest) + " tokens.");
     }
     return asked;
+}
+
+Footprint with_experts(Footprint footprint, const WeightLayout& layout) {
+    const auto allocated = [&](uint64_t bytes) {
+        return round_up(bytes, footprint.allocation_step_bytes);
+    };
+    const size_t experts = layout.experts.front().groups().size();
+    for (const WeightBlock& layer : layout.layers)
+        footprint.output_bytes += allocated(layer.bytes());
+    for (const WeightBlock& layer : layout.experts) footprint.layer_bytes.push_back(layer.bytes());
+    footprint.device_scratch_bytes += allocated(sizeof(void*) * layout.experts.size() * experts);
+    footprint.ring_bytes = allocated(ExpertStore::ring_bytes(layout.experts));
+    footprint.streaming_staging_bytes = footprint.loading_staging_bytes;
+    footprint.experts.active_share = layout.used_experts / static_cast<double>(experts);
+    return footprint;
 }
 
 Footprint footprint_of(const ModelSpec& spec, const DeviceTraits& traits,
@@ -49,6 +65,9 @@ Footprint footprint_of(const ModelSpec& spec, const DeviceTraits& traits,
             StagingShape::for_streaming(layout.largest_layer_bytes()).bytes(),
         .context_tokens = context_tokens,
     };
+    if (options.cpu_assist && traits.is_gpu) footprint.host_scratch_bytes += CpuAssist::host_bytes;
+    if (!layout.experts.empty()) return with_experts(std::move(footprint), layout);
+
     const bool narrows = options.shortcuts.requant_q4k && traits.has_own_memory;
     if (narrows) footprint.host_scratch_bytes += narrowing_scratch_bytes;
     for (const WeightBlock& layer : layout.layers) {
@@ -65,6 +84,7 @@ Footprint footprint_of(const ModelSpec& spec, const ModelSpec* draft, const Devi
 
     options.context_tokens = footprint.context_tokens;
     options.shortcuts = {};
+    options.cpu_assist = false;
     const Footprint own = footprint_of(*draft, traits, options);
     footprint.draft_bytes = own.kv_bytes + own.device_scratch_bytes - traits.runtime_bytes +
                             round_up(own.output_bytes, own.allocation_step_bytes);
@@ -137,9 +157,10 @@ Plan Accountant::plan(std::optional<int> resident_layers) const {
     return make_plan(footprint_, budgets_, rates(), resident_layers);
 }
 
-Plan Accountant::describe(std::vector<Tier> tiers) const {
+Plan Accountant::describe(const WeightStore& weights) const {
     const std::scoped_lock lock(mutex_);
-    return describe_placement(footprint_, budgets_, rates(), std::move(tiers));
+    return describe_placement(footprint_, budgets_, rates(), weights.tiers(),
+                              weights.expert_homes());
 }
 
 void Accountant::set_rate(double Rates::*which, double bytes_per_s) {
@@ -147,9 +168,12 @@ void Accountant::set_rate(double Rates::*which, double bytes_per_s) {
     rates_.*which = bytes_per_s;
 }
 
-void Accountant::learn(std::vector<Tier> tiers, Seconds pass_time) {
+void Accountant::learn(const WeightStore& weights, Seconds pass_time,
+                       std::optional<double> hit_rate) {
+    const Plan plan = describe(weights);
     const std::scoped_lock lock(mutex_);
-    const Plan plan = describe_placement(footprint_, budgets_, rates(), std::move(tiers));
+    if (hit_rate && random_miss_rate(plan) > 0)
+        footprint_.experts.miss_factor = (1 - *hit_rate) / random_miss_rate(plan);
     rates_ = corrected_rates(footprint_, plan, rates(), pass_time);
 }
 

@@ -5,7 +5,7 @@
 #include "device/device.h"
 #include "model/model_spec.h"
 #include "stream/planner.h"
-#include "stream/traffic.h"
+#include "stream/weight_store.h"
 
 namespace spillway {
 
@@ -23,11 +23,13 @@ public:
     /// Looks at memory again, for the plans that follow. Returns what it saw, with the ceilings.
     Telemetry survey();
     [[nodiscard]] Plan plan(std::optional<int> resident_layers) const;
-    [[nodiscard]] Plan describe(std::vector<Tier> tiers) const;
+    /// On the thread that owns `weights`, as is `learn`.
+    [[nodiscard]] Plan describe(const WeightStore& weights) const;
 
     void set_rate(double Rates::*which, double bytes_per_s);
-    /// Corrects the rates by the time that a pass of one token took with that placement.
-    void learn(std::vector<Tier> tiers, Seconds pass_time);
+    /// Corrects the rates by the time that a pass of one token took, and by the expert cache's
+    /// hits.
+    void learn(const WeightStore& weights, Seconds pass_time, std::optional<double> hit_rate);
 
 private:
     [[nodiscard]] Rates rates() const;

@@ -19,6 +19,8 @@ ModelFile::ModelFile(const std::filesystem::path& path) : gguf(path), spec(read_
                                            std::multiplies<>());
     }
     info.layers = spec.layer_count();
+    info.experts = spec.experts;
+    info.used_experts = spec.used_experts;
     info.vocabulary_size = spec.vocabulary_size;
     info.trained_context_tokens = spec.trained_context_tokens;
 }

@@ -72,13 +72,17 @@ void Reporter::report() {
     Telemetry telemetry = accountant->survey();
     {
         const std::scoped_lock lock(mutex_);
-        const Totals now{Clock::now(), accountant->traffic().uploaded_bytes,
-                         accountant->traffic().disk_bytes};
+        const Totals now{Clock::now(), accountant->traffic().count()};
         const double seconds = Seconds(now.time - last_.time).count();
-        telemetry.upload_bytes_per_s =
-            static_cast<double>(now.uploaded_bytes - last_.uploaded_bytes) / seconds;
-        telemetry.disk_bytes_per_s =
-            static_cast<double>(now.disk_bytes - last_.disk_bytes) / seconds;
+        const TrafficCount moved = now.traffic - last_.traffic;
+        telemetry.upload_bytes_per_s = static_cast<double>(moved.uploaded_bytes) / seconds;
+        telemetry.disk_bytes_per_s = static_cast<double>(moved.disk_bytes) / seconds;
+        if (moved.assisted_bytes > 0) {
+            telemetry.cpu_share = static_cast<double>(moved.assisted_bytes) /
+                                  static_cast<double>(moved.assisted_bytes + moved.uploaded_bytes);
+        }
+        telemetry.expert_hit_rate = moved.expert_hit_rate();
+        telemetry.cached_shares = accountant->traffic().cached_shares();
         add_token_rates(telemetry, now.time);
         last_ = now;
     }

@@ -30,8 +30,7 @@ private:
 
     struct Totals {
         Clock::time_point time;
-        uint64_t uploaded_bytes = 0;
-        uint64_t disk_bytes = 0;
+        TrafficCount traffic;
     };
 
     struct Burst {

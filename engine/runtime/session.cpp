@@ -81,13 +81,23 @@ void Session::load(const Control& control) {
     weights_ =
         std::make_unique<WeightStore>(device, files_, weight_layout(model_.spec),
                                       accountant_->traffic(), options_.shortcuts.requant_q4k);
+    if (options_.cpu_assist && device_.info.is_gpu) weights_->enable_assist(options_.threads);
     context_ = std::make_unique<Context>(device, model_.spec, files_, *weights_,
                                          plan.context_tokens, options_.kv_type);
-    weights_->place(plan.layers, part_of(control, draft_bytes, model_bytes, all_bytes));
+    follow(plan, part_of(control, draft_bytes, model_bytes, all_bytes));
     control.advance(all_bytes, all_bytes);
     speculator_ =
         std::make_unique<Speculator>(*context_, make_drafters(draft), options_.speculation.nodes);
     measure_compute_rate();
+}
+
+void Session::follow(const Plan& plan, const Control& control) {
+    const bool was_measured = weights_->assist_rates().has_value();
+    weights_->place(plan.layers, control, plan.expert_homes);
+    if (const std::optional<AssistRates> rates = weights_->assist_rates(); rates && !was_measured) {
+        constexpr double efficiency = 0.85;  // The two never finish quite together.
+        accountant_->set_rate(&Rates::assisted, efficiency * (rates->cpu + rates->upload));
+    }
 }
 
 /// Lookup comes first, so that a model can carry on from its guesses.
@@ -110,7 +120,7 @@ std::vector<std::unique_ptr<Drafter>> Session::make_drafters(Context* draft) {
 /// short.
 void Session::measure_compute_rate() {
     const WeightMatrix output = weights_->output();
-    const auto pass_bytes = static_cast<double>(weights_->total_bytes());
+    const auto pass_bytes = static_cast<double>(weights_->token_bytes());
     Seconds pass_time = best_time(2, [&] { context_->exercise_output(); }) * pass_bytes /
                         (static_cast<double>(output.row_bytes) * output.rows);
     if (weights_->all_resident() && pass_time < Seconds(0.1)) {
@@ -125,22 +135,24 @@ void Session::measure_compute_rate() {
 
 void Session::place(std::optional<int> resident_layers, const Control& control) {
     const Plan plan = feasible_plan(resident_layers);
-    if (plan.layers == weights_->tiers()) return;
+    // A cache of experts may have its size, and yet be half filled by a move that was cut short.
+    if (plan.layers == weights_->tiers() && plan.expert_homes.empty()) return;
     files_.require_unchanged();
     speculator_->forget_times();
     if (options_.shortcuts.requant_q4k) context_is_stale_ = true;
-    weights_->place(plan.layers, control);
+    follow(plan, control);
     log::info("{} of {} layers are now resident", plan.resident_layers, plan.layers.size());
 }
 
 Plan Session::placement() const {
-    return accountant_->describe(weights_->tiers());
+    return accountant_->describe(*weights_);
 }
 
 ReplyStats Session::generate(const Request& request, const GenerationHooks& hooks) {
     files_.require_unchanged();
     if (std::exchange(context_is_stale_, false)) context_->truncate(0);
     LayerShortcuts layer_shortcuts = shortcuts();
+    const TrafficCount before = accountant_->traffic().count();
     const int narrowed_at_start = weights_->narrowed_layers();
     if (options_.shortcuts.skip_threshold) speculator_->forget_times();
     ReplyStats stats = spillway::generate({*context_, *speculator_, layer_shortcuts}, tokenizer_,
@@ -150,7 +162,8 @@ ReplyStats Session::generate(const Request& request, const GenerationHooks& hook
     constexpr size_t enough_tokens = 8;
     const std::optional<Seconds> pass_time = speculator_->plain_pass_time();
     if (stats.tokens.size() >= enough_tokens && stats.skipped_layers == 0 && pass_time)
-        accountant_->learn(weights_->tiers(), *pass_time);
+        accountant_->learn(*weights_, *pass_time,
+                           (accountant_->traffic().count() - before).expert_hit_rate());
     return stats;
 }
 

@@ -33,6 +33,7 @@ public:
     [[nodiscard]] Plan placement() const;
     ReplyStats generate(const Request& request, const GenerationHooks& hooks);
     [[nodiscard]] Context& context() { return *context_; }
+    [[nodiscard]] WeightStore& weights() { return *weights_; }
     [[nodiscard]] Speculator& speculator() { return *speculator_; }
     [[nodiscard]] int draft_model_passes() const { return draft_ ? draft_->passes() : 0; }
     /// For one reply.
@@ -40,6 +41,7 @@ public:
 
 private:
     std::vector<std::unique_ptr<Drafter>> make_drafters(Context* draft);
+    void follow(const Plan& plan, const Control& control);
     void measure_compute_rate();
 
     LoadOptions options_;

@@ -2,13 +2,19 @@ pkg_check_modules(URING REQUIRED IMPORTED_TARGET liburing)
 
 spillway_engine_part(stream
     SOURCES
+        assist_split.cpp
+        block_loader.cpp
         disk_reader.cpp
         disk_stream.cpp
+        expert_cache.cpp
+        expert_runner.cpp
+        expert_store.cpp
         model_files.cpp
         narrowing.cpp
         pipeline.cpp
         planner.cpp
         pread_reader.cpp
+        prediction.cpp
         rates.cpp
         uring_reader.cpp
         weight_layout.cpp

@@ -9,15 +9,18 @@
 namespace spillway {
 
 Pipeline::Pipeline(Device& device, const ModelFiles& files, Traffic& traffic,
-                   const PipelineMemory& memory, std::vector<StreamedLayer> layers)
-    : device_(device), traffic_(traffic), layers_(std::move(layers)) {
+                   const PipelineMemory& memory, std::vector<StreamedGroup> groups)
+    : device_(device), traffic_(traffic), groups_(std::move(groups)) {
     for (size_t i = 0; i + 1 < memory.ring_offsets.size(); ++i) {
         slots_.push_back({memory.ring.data() + memory.ring_offsets[i], device.make_fence(),
                           device.make_fence()});
     }
     std::vector<Extent> on_disk;
-    for (const StreamedLayer& layer : layers_) {
-        if (layer.ram == nullptr) layer.block->append_sources(on_disk);
+    for (size_t i = 0; i < groups_.size(); ++i) {
+        if (groups_[i].ram == nullptr) groups_[i].weights->append_sources(on_disk);
+        uint64_t distance = 1;
+        while (&slot_of(i + groups_.size() - distance) != &slot_of(i)) ++distance;
+        reuse_distances_.push_back(distance);
     }
     if (!on_disk.empty()) {
         disk_.emplace(device, files, traffic, memory.staging, memory.staging_shape, on_disk,
@@ -45,7 +48,7 @@ const uint8_t* Pipeline::acquire(const std::stop_token& stop) {
     if (!changed_.wait(lock, stop, [this] { return acquired_ < enqueued_ || failure_; }))
         throw Interrupted();
     if (acquired_ == enqueued_) std::rethrow_exception(failure_);
-    const Slot& slot = slots_[acquired_++ % slots_.size()];
+    const Slot& slot = slot_of(acquired_++);
     lock.unlock();
     device_.compute().wait_for(*slot.filled);
     return slot.data;
@@ -53,7 +56,7 @@ const uint8_t* Pipeline::acquire(const std::stop_token& stop) {
 
 void Pipeline::release() {
     if (released_ == acquired_) return;  // Only this thread changes either.
-    device_.compute().record(*slots_[released_ % slots_.size()].drained);
+    device_.compute().record(*slot_of(released_).drained);
     const std::scoped_lock lock(mutex_);
     ++released_;
     changed_.notify_all();
@@ -61,14 +64,14 @@ void Pipeline::release() {
 
 bool Pipeline::ready_for_pass() {
     const std::scoped_lock lock(mutex_);
-    return !failure_ && acquired_ % (layers_.size() * slots_.size()) == 0;
+    return !failure_ && acquired_ % groups_.size() == 0;
 }
 
 void Pipeline::feed(const std::stop_token& stop) {
     UploadWindow window(device_, traffic_);
     for (uint64_t sequence = 0; !stop.stop_requested(); ++sequence) {
         wait_for_release(sequence, window, stop);
-        const Slot& slot = slots_[sequence % slots_.size()];
+        const Slot& slot = slot_of(sequence);
         device_.transfer().wait_for(*slot.drained);
         upload(sequence, window, stop);
         device_.transfer().record(*slot.filled);
@@ -82,7 +85,9 @@ void Pipeline::feed(const std::stop_token& stop) {
 void Pipeline::wait_for_release(uint64_t sequence, UploadWindow& window,
                                 const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    const auto released = [&] { return sequence < released_ + slots_.size(); };
+    const auto released = [&] {
+        return sequence < released_ + reuse_distances_[sequence % groups_.size()];
+    };
     while (!released() && !window.empty()) {  // The wait may be long: settle the counts first.
         lock.unlock();
         window.wait_for_oldest();
@@ -92,19 +97,17 @@ void Pipeline::wait_for_release(uint64_t sequence, UploadWindow& window,
 }
 
 void Pipeline::upload(uint64_t sequence, UploadWindow& window, const std::stop_token& stop) {
-    const StreamedLayer& layer = layers_[sequence / slots_.size() % layers_.size()];
-    const size_t index = sequence % slots_.size();
-    const WeightGroup& group = layer.block->groups()[index];
-    uint8_t* to = slots_[index].data;
+    const WeightGroup& group = *groups_[sequence % groups_.size()].weights;
+    const uint8_t* from = groups_[sequence % groups_.size()].ram;
+    uint8_t* to = slot_of(sequence).data;
 
-    if (layer.ram == nullptr) {
+    if (from == nullptr) {
         for (const WeightGroup::Member& member : group.members()) {
             disk_->copy_next(to + member.offset, member.source.bytes, device_.transfer(), stop,
                              [&](uint64_t bytes) { window.add(bytes); });
         }
         return;
     }
-    const uint8_t* from = layer.ram + layer.block->offset(index);
     for (uint64_t at = 0; at < group.bytes(); at += UploadWindow::max_copy_bytes) {
         const uint64_t bytes = std::min(UploadWindow::max_copy_bytes, group.bytes() - at);
         device_.transfer().copy(to + at, from + at, bytes);

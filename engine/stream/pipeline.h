@@ -17,12 +17,15 @@ struct PipelineMemory {
     StagingShape staging_shape;
 };
 
-struct StreamedLayer {
-    const WeightBlock* block = nullptr;
-    const uint8_t* ram = nullptr;  ///< Null if the layer is on disk.
+struct StreamedGroup {
+    const WeightGroup* weights = nullptr;
+    const uint8_t* ram = nullptr;  ///< Null if it is on disk.
+    size_t slot = 0;               ///< Of the ring.
+
+    bool operator==(const StreamedGroup&) const = default;
 };
 
-/// Brings the groups of the streamed layers into the ring, in order and round and round, on a
+/// Brings a list of groups into the ring, in order and round and round, on a
 /// thread of its own. It runs up to a layer ahead of the computation, across the end of a pass too.
 ///
 ///     disk --(DiskStream)--> staging --+
@@ -31,7 +34,7 @@ struct StreamedLayer {
 class Pipeline {
 public:
     Pipeline(Device& device, const ModelFiles& files, Traffic& traffic,
-             const PipelineMemory& memory, std::vector<StreamedLayer> layers);
+             const PipelineMemory& memory, std::vector<StreamedGroup> groups);
     /// Returns only when the device no longer touches the memory.
     ~Pipeline();
     Pipeline(const Pipeline&) = delete;
@@ -44,6 +47,7 @@ public:
     /// far.
     void release();
 
+    [[nodiscard]] const std::vector<StreamedGroup>& groups() const { return groups_; }
     /// False after a failure, or a pass that was abandoned half way.
     [[nodiscard]] bool ready_for_pass();
 
@@ -54,17 +58,22 @@ private:
         std::unique_ptr<Fence> drained;
     };
 
+    [[nodiscard]] const Slot& slot_of(uint64_t sequence) const {
+        return slots_[groups_[sequence % groups_.size()].slot];
+    }
     void feed(const std::stop_token& stop);
     void wait_for_release(uint64_t sequence, UploadWindow& window, const std::stop_token& stop);
     void upload(uint64_t sequence, UploadWindow& window, const std::stop_token& stop);
 
     Device& device_;
     Traffic& traffic_;
-    std::vector<StreamedLayer> layers_;
+    std::vector<StreamedGroup> groups_;
+    /// For each group, how far back in the cycle its slot was last used.
+    std::vector<uint64_t> reuse_distances_;
     std::vector<Slot> slots_;
     std::optional<DiskStream> disk_;
 
-    // Counts of groups since the start; released <= acquired <= enqueued <= released + slots.
+    // Counts of groups since the start; released <= acquired <= enqueued.
     std::mutex mutex_;
     std::condition_variable_any changed_;
     uint64_t enqueued_ = 0;

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "device/buffer.h"
+#include "stream/prediction.h"
 
 namespace spillway {
 namespace {
@@ -40,8 +41,35 @@ public:
         return result;
     }
 
-    [[nodiscard]] Plan bill(std::vector<Tier> tiers) const {
-        Plan plan{.layers = std::move(tiers), .context_tokens = footprint_.context_tokens};
+    /// For a mixture of experts. An expert may leave the cache only if it can come back, so
+    /// resident layers get a copy in RAM while that has room. The others stay for good, unless so
+    /// much is on disk anyway that a larger cache saves more reads than it causes.
+    [[nodiscard]] std::vector<Tier> expert_homes(const std::vector<Tier>& tiers) const {
+        if (footprint_.experts.active_share == 0) return {};
+        const Plan plan = bill(tiers);
+        std::vector<Tier> homes = tiers;
+        if (plan.resident_layers == layers()) return homes;
+
+        int uncopied = plan.resident_layers;
+        for (uint64_t ram = plan.ram.total_bytes(); footprint_.has_vram && uncopied > 0;
+             --uncopied) {
+            ram += footprint_.layer_bytes[order_[uncopied - 1]];
+            if (ram > budgets_.ram.auto_bytes) break;
+            homes[order_[uncopied - 1]] = Tier::Ram;
+        }
+        const auto on_disk = static_cast<double>(std::ranges::count(tiers, Tier::Disk));
+        const double miss_rate =
+            std::pow(1 - static_cast<double>(plan.resident_layers) / layers(), 2);
+        if (miss_rate * (on_disk + uncopied) < on_disk) {
+            for (int rank = 0; rank < uncopied; ++rank) homes[order_[rank]] = Tier::Disk;
+        }
+        return homes;
+    }
+
+    [[nodiscard]] Plan bill(std::vector<Tier> tiers, std::vector<Tier> homes = {}) const {
+        Plan plan{.layers = std::move(tiers),
+                  .context_tokens = footprint_.context_tokens,
+                  .expert_homes = std::move(homes)};
         MemoryBill& device = footprint_.has_vram ? plan.vram : plan.ram;
         device.weights_bytes = round_up(footprint_.output_bytes, footprint_.allocation_step_bytes);
         for (int i = 0; i < layers(); ++i) {
@@ -49,11 +77,10 @@ public:
             if (plan.layers[i] == resident_tier()) {
                 ++plan.resident_layers;
                 device.weights_bytes += round_up(bytes, footprint_.allocation_step_bytes);
-            } else if (plan.layers[i] == Tier::Ram) {
-                plan.ram.weights_bytes += pinned_bytes(i);
-            } else {
-                plan.disk_bytes += bytes;
             }
+            const Tier home = (plan.expert_homes.empty() ? plan.layers : plan.expert_homes)[i];
+            if (home == Tier::Ram && footprint_.has_vram) plan.ram.weights_bytes += pinned_bytes(i);
+            if (home == Tier::Disk) plan.disk_bytes += bytes;
         }
         device.draft_bytes = footprint_.draft_bytes;
         device.kv_bytes = footprint_.kv_bytes;
@@ -99,29 +126,6 @@ private:
     std::vector<int> order_;
 };
 
-uint64_t streamed_bytes(const Plan& plan, const Footprint& footprint) {
-    return plan.disk_bytes + (footprint.has_vram ? plan.ram.weights_bytes : 0);
-}
-
-/// Reads, uploads and arithmetic overlap, so a pass takes as long as the slowest of them.
-void predict(Plan& plan, const Footprint& footprint, const Rates& rates) {
-    // An unknown rate makes the time infinite, and with it the prediction 0.
-    const auto seconds = [](uint64_t bytes, double rate) {
-        if (bytes == 0) return 0.0;
-        return rate > 0 ? static_cast<double>(bytes) / rate : HUGE_VAL;
-    };
-    const uint64_t all_bytes = std::accumulate(footprint.layer_bytes.begin(),
-                                               footprint.layer_bytes.end(), footprint.output_bytes);
-    const double upload_s = seconds(streamed_bytes(plan, footprint), rates.upload);
-    const double compute_s =
-        seconds(all_bytes, rates.compute) + (footprint.copies_slow_compute ? upload_s : 0);
-    const auto [slowest_s, link] = std::max(
-        {std::pair(compute_s, Bottleneck::Compute), std::pair(upload_s, Bottleneck::Upload),
-         std::pair(seconds(plan.disk_bytes, rates.disk), Bottleneck::Disk)});
-    plan.bottleneck = link;
-    plan.predicted_tokens_per_s = 1 / slowest_s;
-}
-
 std::string refusal(const Plan& plan, bool has_vram) {
     const bool vram_short = plan.vram.total_bytes() > plan.vram.budget_bytes;
     const MemoryBill& bill = vram_short ? plan.vram : plan.ram;
@@ -162,9 +166,9 @@ std::vector<int> placement_order(int layers) {
 }
 
 Plan describe_placement(const Footprint& footprint, const Budgets& budgets, const Rates& rates,
-                        std::vector<Tier> tiers) {
+                        std::vector<Tier> tiers, std::vector<Tier> expert_homes) {
     const Planner planner(footprint, budgets);
-    Plan plan = planner.bill(std::move(tiers));
+    Plan plan = planner.bill(std::move(tiers), std::move(expert_homes));
     plan.auto_resident_layers = planner.auto_resident();
     plan.max_resident_layers = planner.most_resident(&Budget::max_bytes).value_or(0);
     if (footprint.draft_bytes > 0) {
@@ -177,24 +181,13 @@ Plan describe_placement(const Footprint& footprint, const Budgets& budgets, cons
     return plan;
 }
 
-Rates corrected_rates(const Footprint& footprint, const Plan& plan, Rates rates,
-                      Seconds pass_time) {
-    // A link that limits the pass is measured directly. What is left to learn is the processor's
-    // share, which on the CPU includes the copies.
-    if (plan.bottleneck != Bottleneck::Compute || plan.predicted_tokens_per_s == 0) return rates;
-    const double factor = 1 / (pass_time.count() * plan.predicted_tokens_per_s);
-    rates.compute *= factor;
-    if (footprint.copies_slow_compute && streamed_bytes(plan, footprint) > 0)
-        rates.upload *= factor;
-    return rates;
-}
-
 Plan make_plan(const Footprint& footprint, const Budgets& budgets, const Rates& rates,
                std::optional<int> resident_layers) {
     const Planner planner(footprint, budgets);
     const int resident = resident_layers ? std::clamp(*resident_layers, 0, planner.layers())
                                          : planner.auto_resident();
-    Plan plan = describe_placement(footprint, budgets, rates, planner.tiers(resident));
+    const std::vector<Tier> tiers = planner.tiers(resident);
+    Plan plan = describe_placement(footprint, budgets, rates, tiers, planner.expert_homes(tiers));
     plan.refusal = refusal(plan, footprint.has_vram);
     return plan;
 }

@@ -8,6 +8,13 @@
 
 namespace spillway {
 
+/// How a mixture of experts uses what is placed, which is then only its experts.
+struct ExpertUse {
+    double active_share = 0;  ///< That one token needs; 0 for a dense model.
+    /// The cache's misses, as a share of those that routing at random would give.
+    double miss_factor = 1;
+};
+
 /// The sizes of all that a loaded model allocates. "Device" memory is VRAM if there is any, else
 /// RAM.
 struct Footprint {
@@ -15,8 +22,8 @@ struct Footprint {
     bool copies_slow_compute = false;  ///< The cores that compute also fill the ring.
     std::vector<uint64_t> layer_bytes;
     std::vector<uint64_t> narrowed_bytes;  ///< If set, of each layer while it streams from RAM.
-    uint64_t output_bytes = 0;
-    uint64_t allocation_step_bytes = 1;  ///< Of device memory, for the two above.
+    uint64_t output_bytes = 0;             ///< With all other weights that are always resident.
+    uint64_t allocation_step_bytes = 1;    ///< Of device memory, for the two above.
     uint64_t kv_bytes = 0;
     uint64_t device_scratch_bytes = 0;
     uint64_t host_scratch_bytes = 0;
@@ -25,6 +32,7 @@ struct Footprint {
     uint64_t streaming_staging_bytes = 0;  ///< In RAM instead, if any layer stays on disk.
     int context_tokens = 0;
     uint64_t draft_bytes = 0;  ///< On the device.
+    ExpertUse experts;
 };
 
 struct Budget {
@@ -47,9 +55,6 @@ Plan make_plan(const Footprint& footprint, const Budgets& budgets, const Rates& 
 
 /// The bill and the speed of any placement, such as one left by a move that failed.
 Plan describe_placement(const Footprint& footprint, const Budgets& budgets, const Rates& rates,
-                        std::vector<Tier> tiers);
-
-/// The rates with which the prediction for `plan` comes nearer to a pass that was timed.
-Rates corrected_rates(const Footprint& footprint, const Plan& plan, Rates rates, Seconds pass_time);
+                        std::vector<Tier> tiers, std::vector<Tier> expert_homes = {});
 
 }  // namespace spillway

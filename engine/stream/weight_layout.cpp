@@ -35,6 +35,20 @@ WeightGroup WeightGroup::narrowed() const {
     return group;
 }
 
+void WeightGroup::append_sources(std::vector<Extent>& sources) const {
+    for (const Member& member : members_) {
+        const std::vector<Extent> pieces = member.pieces();
+        sources.insert(sources.end(), pieces.begin(), pieces.end());
+    }
+}
+
+void WeightGroup::append_matrices(const uint8_t* data, std::vector<WeightMatrix>& matrices) const {
+    for (const Member& member : members_) {
+        matrices.push_back(member.matrix);
+        matrices.back().data = data + member.offset;
+    }
+}
+
 std::vector<Extent> WeightGroup::Member::pieces() const {
     if (!is_narrowed()) return {source};
     const uint64_t row_bytes = source.bytes / matrix.rows;
@@ -57,15 +71,6 @@ WeightBlock WeightBlock::narrowed() const {
     return WeightBlock(std::move(groups));
 }
 
-void WeightBlock::append_sources(std::vector<Extent>& sources) const {
-    for (const WeightGroup& group : groups_) {
-        for (const WeightGroup::Member& member : group.members()) {
-            const std::vector<Extent> pieces = member.pieces();
-            sources.insert(sources.end(), pieces.begin(), pieces.end());
-        }
-    }
-}
-
 std::vector<uint64_t> WeightLayout::ring_offsets() const {
     std::vector<uint64_t> offsets{0};
     for (size_t group = 0; group < layers.front().groups().size(); ++group) {
@@ -78,14 +83,20 @@ std::vector<uint64_t> WeightLayout::ring_offsets() const {
 }
 
 uint64_t WeightLayout::largest_layer_bytes() const {
-    return std::max_element(layers.begin(), layers.end(),
-                            [](const auto& a, const auto& b) { return a.bytes() < b.bytes(); })
+    return std::ranges::max_element(experts.empty() ? layers : experts, {}, &WeightBlock::bytes)
         ->bytes();
 }
 
 uint64_t WeightLayout::total_bytes() const {
     uint64_t total = output.bytes();
     for (const WeightBlock& layer : layers) total += layer.bytes();
+    for (const WeightBlock& layer : experts) total += layer.bytes();
+    return total;
+}
+
+uint64_t WeightLayout::token_bytes() const {
+    uint64_t total = total_bytes();
+    for (const WeightBlock& layer : experts) total -= layer.bytes() - layer.offset(used_experts);
     return total;
 }
 

@@ -33,6 +33,10 @@ public:
     [[nodiscard]] uint64_t bytes() const { return bytes_; }
     /// With Q4_K for each matrix that is wider, and whose rows are whole blocks of it.
     [[nodiscard]] WeightGroup narrowed() const;
+    /// Adds where its matrices come from, in order.
+    void append_sources(std::vector<Extent>& sources) const;
+    /// Adds its matrices, given where the group lies.
+    void append_matrices(const uint8_t* data, std::vector<WeightMatrix>& matrices) const;
 
 private:
     void pack();
@@ -50,8 +54,6 @@ public:
     [[nodiscard]] uint64_t offset(size_t group) const { return offsets_[group]; }
     [[nodiscard]] uint64_t bytes() const { return offsets_.back(); }
     [[nodiscard]] WeightBlock narrowed() const;
-    /// Adds where its matrices come from, in order.
-    void append_sources(std::vector<Extent>& sources) const;
 
 private:
     std::vector<WeightGroup> groups_;
@@ -61,12 +63,19 @@ private:
 struct WeightLayout {
     std::vector<WeightBlock> layers;  ///< At least one; all have the same number of groups.
     WeightBlock output;               ///< Always resident.
+    /// For a mixture of experts, each layer's, with a group of gate, up and down for each expert.
+    /// They are then what is placed, and `layers` are always resident.
+    std::vector<WeightBlock> experts;
+    int used_experts = 0;  ///< By one token.
 
     /// The ring has a slot for each group of a layer, as large as that group is in any layer.
     /// Gives each slot's offset, and lastly the size of the ring.
     [[nodiscard]] std::vector<uint64_t> ring_offsets() const;
+    /// Of any block that is placed.
     [[nodiscard]] uint64_t largest_layer_bytes() const;
     [[nodiscard]] uint64_t total_bytes() const;
+    /// Of the weights that one token is multiplied by.
+    [[nodiscard]] uint64_t token_bytes() const;
 };
 
 }  // namespace spillway

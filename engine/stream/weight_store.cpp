@@ -1,62 +1,11 @@
 #include "stream/weight_store.h"
 
 #include <algorithm>
-#include <cstring>
-#include <deque>
-#include <future>
 
 #include "spillway/error.h"
 #include "stream/drain.h"
-#include "stream/narrowing.h"
-#include "stream/upload_window.h"
 
 namespace spillway {
-namespace {
-
-Buffer allocate_pinned(Device& device, uint64_t bytes) {
-    return device.pin(allocate_pages(bytes));
-}
-
-/// Copies within RAM, at once. That leaves nothing to wait for, so fences stay where they are.
-class HostQueue final : public Queue {
-public:
-    void copy(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
-    void record(Fence& /*fence*/) override {}
-    void wait_for(Fence& fence) override { fence.wait(); }
-    void finish() override {}
-    Timestamp stamp() override { return stamp_now(); }
-};
-
-/// Pinning is slower than a fast disk, so it runs on several threads, ahead of the reads.
-class PinAhead {
-public:
-    PinAhead(Device& device, std::deque<uint64_t> sizes)
-        : device_(device), sizes_(std::move(sizes)) {
-        top_up();
-    }
-
-    Buffer next() {
-        Buffer buffer = running_.front().get();
-        running_.pop_front();
-        top_up();
-        return buffer;
-    }
-
-private:
-    void top_up() {
-        constexpr size_t threads = 3;
-        for (; running_.size() < threads && !sizes_.empty(); sizes_.pop_front()) {
-            running_.push_back(
-                std::async(std::launch::async, allocate_pinned, std::ref(device_), sizes_.front()));
-        }
-    }
-
-    Device& device_;
-    std::deque<uint64_t> sizes_;
-    std::deque<std::future<Buffer>> running_;
-};
-
-}  // namespace
 
 WeightStore::WeightStore(Device& device, const ModelFiles& files, WeightLayout layout,
                          Traffic& traffic, bool narrow_ram_tier)
@@ -72,6 +21,10 @@ WeightStore::WeightStore(Device& device, const ModelFiles& files, WeightLayout l
     }
     memory_.ring_offsets = layout_.ring_offsets();
     memory_.staging_shape = StagingShape::for_streaming(layout_.largest_layer_bytes());
+    if (layout_.experts.empty()) return;
+    narrowed_.clear();
+    expert_runner_.emplace(device, experts_.emplace(device, files, layout_.experts, traffic),
+                           layout_.experts, traffic);
 }
 
 WeightStore::~WeightStore() {
@@ -98,12 +51,18 @@ int WeightStore::narrowed_layers() const {
 }
 
 std::vector<Tier> WeightStore::tiers() const {
+    if (experts_) return experts_->tiers();
     std::vector<Tier> result;
     for (const Home& home : layers_) result.push_back(tier_of(home));
     return result;
 }
 
+std::vector<Tier> WeightStore::expert_homes() const {
+    return experts_ ? experts_->homes() : std::vector<Tier>();
+}
+
 bool WeightStore::all_resident() const {
+    if (expert_runner_) return expert_runner_->all_resident();
     return std::all_of(layers_.begin(), layers_.end(),
                        [](const Home& home) { return bool(home.resident); });
 }
@@ -116,20 +75,80 @@ std::vector<int> WeightStore::streamed_layers() const {
     return result;
 }
 
-void WeightStore::place(std::span<const Tier> tiers, const Control& control) {
+void WeightStore::enable_assist(int threads, std::optional<AssistRates> rates) {
+    assistant_.emplace(device_, threads, rates);
+}
+
+std::optional<AssistRates> WeightStore::assist_rates() const {
+    return assistant_ ? assistant_->rates : std::nullopt;
+}
+
+Multiplier& WeightStore::multiplier() {
+    if (assistant_) return assistant_->assist;
+    return device_;
+}
+
+void WeightStore::place(std::span<const Tier> tiers, const Control& control,
+                        std::span<const Tier> expert_homes) {
+    if (experts_) return place_experts(tiers, expert_homes.empty() ? tiers : expert_homes, control);
+    place_layers(tiers, control);
+}
+
+void WeightStore::place_layers(std::span<const Tier> tiers, const Control& control) {
     try {
         move_layers(tiers, control);
-        if (!all_resident()) start_pipeline(streamed_layers());
+        const std::vector<StreamedGroup> groups = streamed_groups({});
+        if (groups.empty()) return;
+        memory_.ring = device_.allocate(memory_.ring_offsets.back());
+        std::vector<WeightMatrix> in_ram;
+        for (const StreamedGroup& group : groups) {
+            if (group.ram != nullptr) group.weights->append_matrices(group.ram, in_ram);
+        }
+        measure_assist_on(in_ram, memory_.ring);
+        start_pipeline(groups);
     } catch (const Error&) {
         make_room_for_ring();
         throw;
     }
 }
 
+void WeightStore::place_experts(std::span<const Tier> tiers, std::span<const Tier> homes,
+                                const Control& control) {
+    ++placement_version_;
+    uint64_t shared_bytes = 0;
+    if (!output_.resident) {
+        const Tier resident = device_.traits().has_own_memory ? Tier::Vram : Tier::Ram;
+        place_layers(std::vector(layers_.size(), resident),
+                     {control.stop, [&](uint64_t done, uint64_t total) {
+                          shared_bytes = total;
+                          control.advance(done, layout_.total_bytes());
+                      }});
+    }
+    const auto advance = [&](uint64_t done, uint64_t total) {
+        control.advance(shared_bytes + done, shared_bytes + total);
+    };
+    try {
+        experts_.value().place(tiers, homes, {control.stop, advance});
+    } catch (...) {
+        expert_runner_.value().refresh();
+        throw;
+    }
+    expert_runner_.value().refresh();
+    measure_assist_on(experts_.value().matrices_in_ram(), experts_.value().ring());
+}
+
+void WeightStore::measure_assist_on(std::span<const WeightMatrix> matrices, const Buffer& ring) {
+    if (!assistant_ || assistant_->rates || matrices.empty()) return;
+    const AssistRates rates = measure_assist(device_, assistant_->assist, matrices, ring);
+    log::info("The CPU computes {:.1f} GB/s while {:.1f} of {:.1f} GB/s are uploaded",
+              rates.cpu / 1e9, rates.upload / 1e9, rates.lone_upload / 1e9);
+    assistant_->rates = rates;
+}
+
 /// After a failed move, layers may have taken the ring's place. They go back to disk.
 void WeightStore::make_room_for_ring() {
     for (Home& home : layers_) {
-        if (all_resident() || memory_.ring) return;
+        if (streamed_layers().empty() || memory_.ring) return;
         try {
             memory_.ring = device_.allocate(memory_.ring_offsets.back());
         } catch (const Error&) {
@@ -147,11 +166,15 @@ void WeightStore::move_layers(std::span<const Tier> tiers, const Control& contro
     ++placement_version_;
 
     std::vector<Move> in_memory;
-    std::vector<Move> from_disk;
+    std::vector<BlockLoad> from_disk;
     uint64_t total_bytes = 0;
     const auto note = [&](Home& home, const WeightBlock* block, bool to_device) {
-        (tier_of(home) == Tier::Disk ? from_disk : in_memory).push_back({&home, block, to_device});
         total_bytes += home.block->bytes();
+        if (tier_of(home) != Tier::Disk) return in_memory.push_back({&home, to_device});
+        from_disk.push_back({block, to_device, [&home, block, to_device](Buffer whole) {
+                                 home.block = block;
+                                 (to_device ? home.resident : home.pinned) = std::move(whole);
+                             }});
     };
     if (!output_.resident) note(output_, output_.block, true);
     for (size_t i = 0; i < layers_.size(); ++i) {
@@ -168,7 +191,8 @@ void WeightStore::move_layers(std::span<const Tier> tiers, const Control& contro
         move_in_memory(move);
         advance(move.home->block->bytes());
     }
-    if (!from_disk.empty()) load_from_disk(from_disk, advance, control.stop);
+    load_blocks(device_, files_, traffic_, StagingShape::for_loading(layout_.largest_layer_bytes()),
+                from_disk, advance, control.stop);
     control.advance(total_bytes, total_bytes);
 }
 
@@ -184,93 +208,62 @@ void WeightStore::move_in_memory(const Move& move) {
     (move.to_device ? home.resident : home.pinned) = std::move(to);
 }
 
-void WeightStore::load_from_disk(std::span<const Move> moves,
-                                 const std::function<void(uint64_t)>& advance,
-                                 const std::stop_token& stop) {
-    std::vector<Extent> sources;
-    std::deque<uint64_t> pinned_sizes;
-    for (const Move& move : moves) {
-        move.block->append_sources(sources);
-        if (!move.to_device) pinned_sizes.push_back(move.block->bytes());
-    }
-    const StagingShape shape = StagingShape::for_loading(layout_.largest_layer_bytes());
-    const Buffer staging = allocate_pinned(device_, shape.bytes());
-    DiskStream disk(device_, files_, traffic_, staging, shape, sources, DiskStream::Repeat::Once);
-    PinAhead pinned(device_, std::move(pinned_sizes));
-    UploadWindow window(device_, traffic_);
-    HostQueue host;
-    std::vector<uint8_t> wide;
-
-    for (const Move& move : moves) {
-        const WeightBlock& block = *move.block;
-        Buffer to = move.to_device ? device_.allocate(block.bytes()) : pinned.next();
-        Queue& queue = move.to_device ? device_.transfer() : host;
-        const auto on_copy = [&](uint64_t bytes) {
-            if (move.to_device) window.add(bytes);
-            advance(bytes);
-        };
-        const auto read = [&](const WeightGroup::Member& member, uint8_t* at) {
-            if (!member.is_narrowed())
-                return disk.copy_next(at, member.source.bytes, queue, stop, on_copy);
-            for (const Extent& piece : member.pieces()) {
-                wide.resize(piece.bytes);
-                disk.copy_next(wide.data(), piece.bytes, host, stop, on_copy);
-                at = narrow(member.source_type, wide, at);
-            }
-        };
-        try {
-            for (size_t group = 0; group < block.groups().size(); ++group) {
-                for (const WeightGroup::Member& member : block.groups()[group].members())
-                    read(member, to.data() + block.offset(group) + member.offset);
-            }
-            while (!window.empty()) window.wait_for_oldest();
-        } catch (...) {
-            drain(device_);
-            throw;
-        }
-        move.home->block = move.block;
-        (move.to_device ? move.home->resident : move.home->pinned) = std::move(to);
-    }
-}
-
-void WeightStore::start_pipeline(std::vector<int> layers) {
-    pipeline_.reset();
-    std::vector<StreamedLayer> streamed;
-    for (const int layer : layers) {
+std::vector<StreamedGroup> WeightStore::streamed_groups(std::span<const int> skipped) const {
+    std::vector<StreamedGroup> groups;
+    for (const int layer : streamed_layers()) {
+        if (std::binary_search(skipped.begin(), skipped.end(), layer)) continue;
         const Home& home = layers_[layer];
-        streamed.push_back({home.block, home.pinned.data()});
-        if (!home.pinned && !memory_.staging)
-            memory_.staging = allocate_pinned(device_, memory_.staging_shape.bytes());
+        for (size_t i = 0; i < home.block->groups().size(); ++i) {
+            groups.push_back({&home.block->groups()[i],
+                              home.pinned ? home.pinned.data() + home.block->offset(i) : nullptr,
+                              i});
+        }
     }
-    if (!memory_.ring) memory_.ring = device_.allocate(memory_.ring_offsets.back());
-    pipeline_.emplace(device_, files_, traffic_, memory_, std::move(streamed));
-    pipeline_layers_ = std::move(layers);
+    return groups;
 }
 
-void WeightStore::begin_pass(std::stop_token stop, std::span<const int> skipped) {
+void WeightStore::start_pipeline(std::vector<StreamedGroup> groups) {
+    pipeline_.reset();
+    const bool reads_disk = std::ranges::count(groups, nullptr, &StreamedGroup::ram) > 0;
+    if (reads_disk && !memory_.staging)
+        memory_.staging = allocate_pinned(device_, memory_.staging_shape.bytes());
+    if (!memory_.ring) memory_.ring = device_.allocate(memory_.ring_offsets.back());
+    pipeline_.emplace(device_, files_, traffic_, memory_, std::move(groups));
+}
+
+void WeightStore::begin_pass(std::stop_token stop, int tokens, std::span<const int> skipped) {
     stop_ = std::move(stop);
-    std::vector<int> needed = streamed_layers();
-    std::erase_if(needed, [&](int layer) {
-        return std::binary_search(skipped.begin(), skipped.end(), layer);
-    });
-    // A pass over resident layers alone leaves the ring to fill for the next one.
-    if (needed.empty()) return;
-    if (!pipeline_ || needed != pipeline_layers_ || !pipeline_->ready_for_pass())
-        start_pipeline(std::move(needed));
+    uploads_ = streamed_groups(skipped);
+    next_upload_ = 0;
+    if (assistant_ && assistant_->rates && tokens <= CpuAssist::max_tokens && !uploads_.empty())
+        uploads_ = groups_to_upload(uploads_, tokens, *assistant_->rates, traffic_.disk_rate());
+    // A pass that uploads nothing leaves the ring to fill for the next one.
+    if (uploads_.empty()) return;
+    if (!pipeline_ || uploads_ != pipeline_->groups() || !pipeline_->ready_for_pass())
+        start_pipeline(uploads_);
 }
 
 std::span<const WeightMatrix> WeightStore::fetch(int layer, int group) {
     if (stop_.stop_requested()) throw Interrupted();
     if (pipeline_) pipeline_->release();
     const Home& home = layers_[layer];
-    const uint8_t* data = home.resident ? home.resident.data() + home.block->offset(group)
-                                        : pipeline_->acquire(stop_);
+    const WeightGroup& weights = home.block->groups()[group];
     fetched_.clear();
-    for (const WeightGroup::Member& member : home.block->groups()[group].members()) {
-        fetched_.push_back(member.matrix);
-        fetched_.back().data = data + member.offset;
+    if (home.resident) {
+        weights.append_matrices(home.resident.data() + home.block->offset(group), fetched_);
+    } else if (next_upload_ < uploads_.size() && uploads_[next_upload_].weights == &weights) {
+        ++next_upload_;
+        weights.append_matrices(pipeline_.value().acquire(stop_), fetched_);
+    } else {
+        weights.append_matrices(home.pinned.data() + home.block->offset(group), fetched_);
+        for (WeightMatrix& matrix : fetched_) matrix.on_host = true;
+        traffic_.assisted_bytes += weights.bytes();
     }
     return fetched_;
+}
+
+void WeightStore::run_experts(int layer, const ExpertWork& work) {
+    expert_runner_.value().run(layer, work, assistant_ ? &*assistant_ : nullptr, stop_);
 }
 
 void WeightStore::end_pass() {

@@ -3,8 +3,7 @@
 #include <span>
 
 #include "spillway/types.h"
-#include "stream/control.h"
-#include "stream/pipeline.h"
+#include "stream/expert_runner.h"
 
 namespace spillway {
 
@@ -22,8 +21,10 @@ public:
 
     /// Moves the layers whose tier changes; progress is in bytes. If it throws, each layer is whole
     /// in some tier, and `tiers` says which.
-    void place(std::span<const Tier> tiers, const Control& control);
+    void place(std::span<const Tier> tiers, const Control& control,
+               std::span<const Tier> expert_homes = {});
     [[nodiscard]] std::vector<Tier> tiers() const;
+    [[nodiscard]] std::vector<Tier> expert_homes() const;
     [[nodiscard]] bool all_resident() const;
     /// Those that are not resident, in rising order.
     [[nodiscard]] std::vector<int> streamed_layers() const;
@@ -32,16 +33,23 @@ public:
     /// Changes whenever addresses given by `fetch` may have.
     [[nodiscard]] int placement_version() const { return placement_version_; }
 
+    /// Lets the CPU compute weights in RAM. Unless they are given, its rates are measured by the
+    /// first `place` that leaves any there.
+    void enable_assist(int threads, std::optional<AssistRates> rates = {});
+    [[nodiscard]] std::optional<AssistRates> assist_rates() const;
+    /// What multiplies by the matrices that `fetch` gives.
+    [[nodiscard]] Multiplier& multiplier();
+
     /// A pass fetches every group of every layer that it does not skip, in order. It may be
     /// abandoned at any point. Skipped layers are not transferred.
-    void begin_pass(std::stop_token stop, std::span<const int> skipped = {});
+    void begin_pass(std::stop_token stop, int tokens = 1, std::span<const int> skipped = {});
     /// Good for operations enqueued before the next fetch, or the end of the pass.
     std::span<const WeightMatrix> fetch(int layer, int group);
+    void run_experts(int layer, const ExpertWork& work);
     void end_pass();
 
     [[nodiscard]] WeightMatrix output() const;
-    /// Of the weights that a pass computes with.
-    [[nodiscard]] uint64_t total_bytes() const { return layout_.total_bytes(); }
+    [[nodiscard]] uint64_t token_bytes() const { return layout_.token_bytes(); }
 
 private:
     /// A block and the memory that holds it; on disk, neither buffer does.
@@ -52,8 +60,7 @@ private:
     };
     struct Move {
         Home* home = nullptr;
-        const WeightBlock* block = nullptr;  ///< As it will be held.
-        bool to_device = false;              ///< Or else to pinned RAM.
+        bool to_device = false;  ///< Or else to pinned RAM.
     };
 
     [[nodiscard]] Tier tier_of(const Home& home) const;
@@ -61,9 +68,12 @@ private:
     void move_layers(std::span<const Tier> tiers, const Control& control);
     void make_room_for_ring();
     void move_in_memory(const Move& move);
-    void load_from_disk(std::span<const Move> moves, const std::function<void(uint64_t)>& advance,
-                        const std::stop_token& stop);
-    void start_pipeline(std::vector<int> layers);
+    void place_layers(std::span<const Tier> tiers, const Control& control);
+    void place_experts(std::span<const Tier> tiers, std::span<const Tier> homes,
+                       const Control& control);
+    void measure_assist_on(std::span<const WeightMatrix> matrices, const Buffer& ring);
+    [[nodiscard]] std::vector<StreamedGroup> streamed_groups(std::span<const int> skipped) const;
+    void start_pipeline(std::vector<StreamedGroup> groups);
 
     Device& device_;
     const ModelFiles& files_;
@@ -76,7 +86,13 @@ private:
 
     PipelineMemory memory_;
     std::optional<Pipeline> pipeline_;
-    std::vector<int> pipeline_layers_;
+    std::optional<Assistant> assistant_;
+    std::optional<ExpertStore> experts_;
+    std::optional<ExpertRunner> expert_runner_;
+
+    // Of the pass that is running:
+    std::vector<StreamedGroup> uploads_;
+    size_t next_upload_ = 0;
     std::stop_token stop_;
     std::vector<WeightMatrix> fetched_;
 };

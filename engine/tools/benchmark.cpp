@@ -38,7 +38,7 @@ public:
         : session_(session),
           options_(options),
           sampler_({.seed = 1}),
-          weight_bytes_(weight_layout(session.model().spec).total_bytes()) {}
+          weight_bytes_(weight_layout(session.model().spec).token_bytes()) {}
 
     /// Reads so many tokens, and samples what follows the last, as a reply would.
     void feed(int count) {
@@ -97,17 +97,19 @@ private:
         const Context& context = session_.context();
         const Traffic& traffic = session_.accountant()->traffic();
         const int passes = context.passes();
-        const uint64_t uploaded_bytes = traffic.uploaded_bytes;
-        const uint64_t disk_bytes = traffic.disk_bytes;
+        const TrafficCount before = traffic.count();
         const Stopwatch watch;
         int tokens = 0;
         for (int i = 0; i < options_.repeats; ++i) tokens += repeat();
+        const TrafficCount moved = traffic.count() - before;
         return {.tokens = tokens,
                 .passes = context.passes() - passes,
                 .time = watch.elapsed(),
                 .computed_bytes = (context.passes() - passes) * weight_bytes_,
-                .uploaded_bytes = traffic.uploaded_bytes - uploaded_bytes,
-                .disk_bytes = traffic.disk_bytes - disk_bytes};
+                .uploaded_bytes = moved.uploaded_bytes,
+                .disk_bytes = moved.disk_bytes,
+                .assisted_bytes = moved.assisted_bytes,
+                .expert_hit_rate = moved.expert_hit_rate()};
     }
 
     Session& session_;

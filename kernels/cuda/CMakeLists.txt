@@ -1,6 +1,7 @@
 add_library(spillway_kernels_cuda STATIC
     attention.cu
     delta_rule.cu
+    experts.cu
     gemm_16.cu
     gemm_64.cu
     gemm_128.cu
@@ -10,6 +11,8 @@ add_library(spillway_kernels_cuda STATIC
     pointwise.cu
     product.cu
     read_memory.cu
+    relay.cu
+    routing.cu
     rotate.cu)
 target_link_libraries(spillway_kernels_cuda PUBLIC spillway_kernels CUDA::cudart_static)
 target_compile_options(spillway_kernels_cuda PRIVATE -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)

@@ -19,6 +19,9 @@ struct GemmShape {
     /// Measured: the blocks of 64 tokens leave so little L1 that weights are better off without it.
     static constexpr bool through_l1 = Tokens != 64;
 
+    /// The largest tile has no registers to spare.
+    static constexpr bool takes_experts = Tokens <= 64;
+
     using Sums = float[Tiles][octets][4];
 
     /// Shared memory holds two stages of activations, then two of weights, then any codebook.
@@ -43,16 +46,16 @@ __device__ inline int staged_chunk(int chunk, int token) {
 /// Starts to copy [Shape::tokens][Columns] activations.
 template <class Shape, int Columns>
 __device__ __forceinline__ void fetch_activations(uint4* stage, const Operand& in,
-                                                  int first_column) {
+                                                  const TokenTile& tile, int first_column) {
     constexpr int row_chunks = Columns / 8;
     constexpr int tokens_at_once = Shape::threads / row_chunks;
     const int chunks = padded_width(in.width) / 8;
     const int chunk = first_column / 8 + threadIdx.x % row_chunks;
-    const int token = blockIdx.x * Shape::tokens + threadIdx.x / row_chunks;
-    const int tokens_left = chunk < chunks ? in.tokens - token : 0;
+    const int token = tile.first + threadIdx.x / row_chunks;
+    const int tokens_left = chunk < chunks ? tile.end - token : 0;
     const uint4* from = static_cast<const uint4*>(in.data) + token * chunks + chunk;
     uint4* to = stage + threadIdx.x / row_chunks * row_chunks +
-                staged_chunk(threadIdx.x % row_chunks, token);
+                staged_chunk(threadIdx.x % row_chunks, threadIdx.x / row_chunks);
 #pragma unroll
     for (int i = 0; i < Shape::tokens; i += tokens_at_once) {
         copy_async(to + i * row_chunks, from + i * chunks, i < tokens_left ? 16 : 0);
@@ -100,7 +103,7 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
                (warp_index() * Shape::warp_tiles + i) * Layout::tile_bytes;
     };
     const auto fetch_stage = [&](int stage) {
-        fetch_activations<Shape, Staging::columns>(activations(stage), in,
+        fetch_activations<Shape, Staging::columns>(activations(stage), in, panel.tokens(),
                                                    stage * Staging::columns);
     };
     const auto fetch_span = [&](int span) {
@@ -199,7 +202,13 @@ template <class Shape>
 __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     gemm_kernel(const __grid_constant__ Product product, float4* partials, uint32_t* arrivals) {
     extern __shared__ uint4 gemm_stages[];
-    const Panel panel(product, blockIdx.y, Shape::panel_tiles);
+    TokenTile tokens{static_cast<int>(blockIdx.x) * Shape::tokens, product.in.tokens};
+    if (Shape::takes_experts && product.experts.runs != nullptr) {
+        const ExpertRun run = product.experts.runs[blockIdx.x];
+        if (run.first == run.end) return;
+        tokens = {run.first, run.end, product.experts.table[run.expert], product.experts.out_rows};
+    }
+    const Panel panel(product, tokens, blockIdx.y, Shape::panel_tiles);
     typename Shape::Sums sums = {};
     quant::Formats::with(panel.matrix().type, [&]<class Format>(Format) {
         sum_split<Shape, Format>(panel, product.in, reinterpret_cast<uint8_t*>(gemm_stages), sums);
@@ -211,8 +220,7 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
         for (int octet = 0; octet < Shape::octets; ++octet) {
 #pragma unroll
             for (int i = 0; i < Shape::warp_tiles; ++i) {
-                panel.write<Kind>(warp_index() * Shape::warp_tiles + i,
-                                  blockIdx.x * Shape::tokens + 8 * octet, sums[i][octet]);
+                panel.write<Kind>(warp_index() * Shape::warp_tiles + i, octet, sums[i][octet]);
             }
         }
     });
@@ -239,11 +247,15 @@ cudaError_t launch_gemm(const LaunchContext& context, const Product& product) {
 
     // Split as far as one wave of blocks allows, while a split still has some columns to its name.
     constexpr int min_split_columns = 512;
-    const int token_tiles = ceil_div(product.in.tokens, Shape::tokens);
+    const bool has_experts = product.experts.runs != nullptr;
+    const int token_tiles =
+        has_experts ? product.experts.count : ceil_div(product.in.tokens, Shape::tokens);
     const int panels = total_panels(product, Shape::panel_tiles);
     const int splits =
-        std::max(1, std::min(blocks * context.multiprocessors / (token_tiles * panels),
-                             product.in.width / min_split_columns));
+        has_experts
+            ? 1
+            : std::max(1, std::min(blocks * context.multiprocessors / (token_tiles * panels),
+                                   product.in.width / min_split_columns));
     gemm_kernel<Shape>
         <<<dim3(token_tiles, panels, splits), Shape::threads, shared_bytes, context.stream>>>(
             product, reinterpret_cast<float4*>(context.partials), context.arrivals);

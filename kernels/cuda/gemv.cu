@@ -3,11 +3,12 @@
 // Each multiprocessor gets one block and an equal share of the rows. A warp has one segment of
 // 2,048 columns, whose inputs stay in its registers while that segment of row after row streams
 // through a ring of its own. No warp waits for another until the sums of the segments are added at
-// the end.
+// the end. With experts, the grid has a row of blocks for each choice.
 #include <algorithm>
 
 #include "cuda/gemv_input.cuh"
 #include "cuda/product.cuh"
+#include "cuda/rows.cuh"
 #include "cuda/staging.cuh"
 
 namespace spillway::cuda {
@@ -36,7 +37,8 @@ struct Gemv {
 
 /// A block's rows. In a gated product they alternate between the gate and the up matrix.
 struct Share {
-    __device__ explicit Share(const Gemv& job) {
+    /// `expert` is null in a dense product.
+    __device__ Share(const Gemv& job, const uint8_t* expert) {
         int which = 0;
         int first_block = 0;
         while (static_cast<int>(blockIdx.x) >= job.end_block[which]) {
@@ -49,11 +51,11 @@ struct Share {
         const int first = index * (matrix.rows / blocks) + min(index, matrix.rows % blocks);
         gated = job.product.epilogue == Epilogue::Gated ? 1 : 0;
         rows = (matrix.rows / blocks + (index < matrix.rows % blocks ? 1 : 0)) << gated;
-        out_column += first;
+        out_column += first + blockIdx.y * job.product.out_stride;
         type = matrix.type;
         row_bytes = static_cast<int>(matrix.row_bytes);
-        even = matrix.data + first * matrix.row_bytes;
-        odd = gated != 0 ? job.product.up + first * matrix.row_bytes : even;
+        even = within(expert, matrix.data) + first * matrix.row_bytes;
+        odd = gated != 0 ? within(expert, job.product.up) + first * matrix.row_bytes : even;
     }
 
     __device__ const uint8_t* row(int index) const {
@@ -265,7 +267,15 @@ __global__ void __launch_bounds__(max_warps* warp_lanes, 1)
     gemv_kernel(const __grid_constant__ Gemv job) {
     extern __shared__ uint4 gemv_memory[];
     Shared& shared = *reinterpret_cast<Shared*>(gemv_memory);
-    const Share share(job);
+    const ExpertParts& experts = job.product.experts;
+    const uint8_t* expert = nullptr;
+    Operand in = job.product.in;
+    if (experts.table != nullptr) {
+        expert = experts.table[experts.choices[blockIdx.y]];
+        if (expert == nullptr) return;
+        in.data = row_of(in, blockIdx.y / experts.choices_per_input);
+    }
+    const Share share(job, expert);
     with_stream(job, share, shared, [](const auto& stream) { stream.start(); });
 
     const int run_count = job.segments * warp_lanes;
@@ -274,7 +284,7 @@ __global__ void __launch_bounds__(max_warps* warp_lanes, 1)
         const float squares = warp_sum(stage_weighted(runs, run_count, job.norm));
         if (threadIdx.x % warp_lanes == 0) shared.warp_squares[warp_index()] = squares;
     } else {
-        stage_operand(runs, run_count, job.product.in);
+        stage_operand(runs, run_count, in);
     }
     __syncthreads();
     const InputRun input = runs[threadIdx.x % run_count];
@@ -287,12 +297,8 @@ __global__ void __launch_bounds__(max_warps* warp_lanes, 1)
 
 }  // namespace
 
-bool suits_gemv(const Product& product) {
-    const auto quantized = [](const WeightMatrix& matrix) {
-        return matrix.rows == 0 || quant::is_quantized_type(matrix.type);
-    };
-    return product.in.tokens == 1 && product.in.width <= max_warps * segment_columns &&
-           std::all_of(std::begin(product.matrices), std::end(product.matrices), quantized);
+bool suits_gemv(const WeightMatrix& matrix) {
+    return matrix.columns <= max_warps * segment_columns && quant::is_quantized_type(matrix.type);
 }
 
 cudaError_t launch_gemv(const LaunchContext& context, const Product& product,
@@ -309,8 +315,9 @@ cudaError_t launch_gemv(const LaunchContext& context, const Product& product,
         total_bytes += matrix.rows * matrix.row_bytes;
         total_rows += matrix.rows;
     }
-    const int blocks =
-        ceil_div(total_rows, max_rows * context.multiprocessors) * context.multiprocessors;
+    const int parts = std::max(1, product.experts.count);
+    const int wave = std::max(1, context.multiprocessors / parts);
+    const int blocks = ceil_div(total_rows, max_rows * wave) * wave;
     size_t bytes = 0;
     int end_block = 0;
     for (int i = 0; i < max_stacked_matrices; ++i) {
@@ -322,7 +329,8 @@ cudaError_t launch_gemv(const LaunchContext& context, const Product& product,
         job.end_block[i] = end_block;
     }
     const int warps = max_warps / job.segments * job.segments;
-    gemv_kernel<<<end_block, warps * warp_lanes, sizeof(Shared), context.stream>>>(job);
+    gemv_kernel<<<dim3(end_block, parts), warps * warp_lanes, sizeof(Shared), context.stream>>>(
+        job);
     return cudaGetLastError();
 }
 

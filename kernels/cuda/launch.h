@@ -8,6 +8,7 @@
 
 #include "attention.h"
 #include "delta_net.h"
+#include "experts.h"
 
 namespace spillway::cuda {
 
@@ -55,6 +56,18 @@ cudaError_t run_delta_net(const LaunchContext& context, Activations projected, A
 
 cudaError_t move_slots(const LaunchContext& context, KvView cache, HeadShape shape,
                        const SlotMoves& moves);
+
+/// Up to so many tokens, the choices of experts are computed one by one.
+inline constexpr int max_ungrouped_tokens = 4;
+
+cudaError_t route(const LaunchContext& context, const Normalization& in, const WeightMatrix& router,
+                  const Routing& routing);
+cudaError_t apply_experts(const LaunchContext& context, const ExpertWork& work,
+                          const ExpertShape& shape, const uint8_t* const* table);
+cudaError_t mix_experts(const LaunchContext& context, Activations results, const Routing& routing,
+                        Activations sum);
+
+cudaError_t relay(const LaunchContext& context, void* to, const void* from, size_t bytes);
 
 /// Reads `bytes`, a multiple of 16, as fast as the card can: the yardstick for the kernels above.
 cudaError_t read_memory(const LaunchContext& context, const void* data, size_t bytes);

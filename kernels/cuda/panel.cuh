@@ -23,10 +23,19 @@ inline int total_panels(const Product& product, int tiles) {
     return total;
 }
 
+/// The input rows of one block, from `first` up to `end` at most, and the expert that they chose.
+struct TokenTile {
+    int first = 0;
+    int end = 0;
+    const uint8_t* expert = nullptr;
+    const int32_t* out_rows = nullptr;
+};
+
 /// The rows of one block.
 class Panel {
 public:
-    __device__ Panel(const Product& product, int index, int tiles) : product_(product) {
+    __device__ Panel(const Product& product, const TokenTile& tokens, int index, int tiles)
+        : product_(product), tokens_(tokens) {
         int which = 0;
         while (index >= panels_of(product, product.matrices[which], tiles)) {
             index -= panels_of(product, product.matrices[which], tiles);
@@ -37,23 +46,26 @@ public:
     }
 
     __device__ const WeightMatrix& matrix() const { return matrix_; }
+    __device__ const TokenTile& tokens() const { return tokens_; }
 
     /// This quad's row in the upper (0) or lower (1) half of a tile. Past the end of the matrix it
     /// is the last row, whose sums `write` then drops.
     __device__ const uint8_t* row(int tile, int half) const {
         const bool gated = product_.epilogue == Epilogue::Gated;
         const int index = min(upper_row(tile) + (gated ? 0 : 8 * half), matrix_.rows - 1);
-        return (gated && half == 1 ? product_.up : matrix_.data) + index * matrix_.row_bytes;
+        return within(tokens_.expert, gated && half == 1 ? product_.up : matrix_.data) +
+               index * matrix_.row_bytes;
     }
 
     /// Writes this lane's part of a tile's sums for eight tokens.
     template <Epilogue Kind>
-    __device__ void write(int tile, int first_token, const float (&sums)[4]) const {
+    __device__ void write(int tile, int octet, const float (&sums)[4]) const {
         const int row = upper_row(tile);
 #pragma unroll
         for (int i = 0; i < 2; ++i) {
-            const int token = first_token + 2 * lane_in_quad() + i;
-            if (token >= product_.in.tokens || row >= matrix_.rows) continue;
+            int token = tokens_.first + 8 * octet + 2 * lane_in_quad() + i;
+            if (token >= tokens_.end || row >= matrix_.rows) continue;
+            if (tokens_.out_rows != nullptr) token = tokens_.out_rows[token];
             const size_t at = static_cast<size_t>(token) * product_.out_stride + out_column_ + row;
             write_output<Kind>(product_, at, sums[i], sums[2 + i]);
             if (Kind != Epilogue::Gated && row + 8 < matrix_.rows)
@@ -67,6 +79,7 @@ private:
     }
 
     const Product& product_;
+    TokenTile tokens_;
     WeightMatrix matrix_;
     int first_row_ = 0;
     int out_column_ = 0;

@@ -17,6 +17,29 @@ enum class Epilogue {
     Multiply,  ///< F16 out *= sum
 };
 
+/// Input rows, sorted by expert, that one block takes. The expert's last ends at `end`.
+struct ExpertRun {
+    int32_t expert = 0;
+    int32_t first = 0;
+    int32_t end = 0;
+};
+
+/// Makes a product many, each with an expert's weights. A matrix's `data` is then its offset from
+/// the expert's address in `table`, and a part whose address is null is left out.
+struct ExpertParts {
+    const uint8_t* const* table = nullptr;
+    int count = 0;
+
+    // Either a part is a choice, and fills the output row of that number:
+    const int32_t* choices = nullptr;
+    int choices_per_input = 1;
+
+    // Or it is a run, and input row i fills output row out_rows[i], or else i.
+    const ExpertRun* runs = nullptr;
+    int run_length = 0;
+    const int32_t* out_rows = nullptr;
+};
+
 struct Product {
     Operand in;
     WeightMatrix matrices[max_stacked_matrices];  ///< Stacked; unused ones have no rows.
@@ -25,7 +48,13 @@ struct Product {
     void* out = nullptr;
     int out_stride = 0;
     Activation activation;
+    ExpertParts experts;
 };
+
+/// Where a matrix lies; `expert` is null in a dense product.
+__device__ inline const uint8_t* within(const uint8_t* expert, const uint8_t* offset) {
+    return offset + reinterpret_cast<uintptr_t>(expert);
+}
 
 __device__ inline float activate(const Activation& activation, float x) {
     return __fdividef(x, 1.0F + __expf(-activation.argument(x)));
@@ -63,8 +92,15 @@ __device__ __forceinline__ void with_epilogue(Epilogue kind, Body&& body) {
     }
 }
 
+/// Picks one of the kernels below.
+cudaError_t launch_product(const LaunchContext& context, const Product& product,
+                           const Normalization& norm = {});
+/// The same for a gate, which `product` has as its matrix, and `up`.
+cudaError_t launch_gated(const LaunchContext& context, Product product, const WeightMatrix& up,
+                         const Normalization& norm = {});
+
+bool suits_gemv(const WeightMatrix& matrix);
 /// For one token. With a `norm`, it reads that one's input and leaves the product's own untouched.
-bool suits_gemv(const Product& product);
 cudaError_t launch_gemv(const LaunchContext& context, const Product& product,
                         const Normalization& norm = {});
 /// For any number of tokens, in tiles of 16, 64 or 128.

@@ -72,6 +72,11 @@ public:
         set_head_size("", head_size(false));
         set("rope.freq_base", 10000.0F);
         set("attention.layer_norm_rms_epsilon", 1e-5F);
+        if (options_.experts > 0) {
+            set_count("expert_count", options_.experts);
+            set_count("expert_used_count", options_.used_experts);
+            if (!is("llama")) set_count("expert_feed_forward_length", options_.ffn);
+        }
         if (is_gemma()) {
             set_count("attention.sliding_window", options_.window);
             set("rope.freq_base_swa", 300.0F);
@@ -168,6 +173,7 @@ private:
         tensors_.norm(block + "attn_norm", width_);
         is("qwen35") && is_local(layer) ? add_delta_net(block) : add_attention(block, layer);
         tensors_.norm(block + (is("qwen35") ? "post_attention_norm" : "ffn_norm"), width_);
+        if (options_.experts > 0) return add_experts(block);
         if (!is("phi3")) tensors_.matrix(block + "ffn_gate", width_, hidden(layer));
         tensors_.matrix(block + "ffn_up", width_, is("phi3") ? 2 * hidden(layer) : hidden(layer));
         tensors_.matrix(block + "ffn_down", hidden(layer), width_);
@@ -181,6 +187,14 @@ private:
             tensors_.matrix(block + "proj", options_.layer_input_width, width_);
             tensors_.norm(block + "post_norm", width_, 0.5F);
         }
+    }
+
+    void add_experts(const std::string& block) {
+        const float score_spread = 3 / std::sqrt(static_cast<float>(width_));
+        tensors_.floats(block + "ffn_gate_inp.weight", {width_, options_.experts}, 0, score_spread);
+        tensors_.experts(block + "ffn_gate_exps", width_, options_.ffn, options_.experts);
+        tensors_.experts(block + "ffn_up_exps", width_, options_.ffn, options_.experts);
+        tensors_.experts(block + "ffn_down_exps", options_.ffn, width_, options_.experts);
     }
 
     void add_attention(const std::string& block, int layer) {

@@ -21,6 +21,8 @@ struct RandomModelOptions {
     uint32_t seed = 1;
     std::string name = "Random model";
     std::string architecture = "llama";
+    int experts = 0;
+    int used_experts = 2;
     int window = 20;  ///< Of every other layer of a Gemma.
     // For gemma4:
     int shared_layers = 0;

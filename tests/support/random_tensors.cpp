@@ -93,6 +93,15 @@ void RandomTensors::matrix(const std::string& name, size_t columns, size_t rows,
         });
 }
 
+void RandomTensors::experts(const std::string& name, int columns, int rows, int count) {
+    writer_.add_tensor(name + ".weight", matrix_type_, {columns, rows, count},
+                       [=, type = matrix_type_, seed = seeds_()] {
+                           std::mt19937 random(seed);
+                           return random_weights(random, type, size_t{1} * columns * rows * count,
+                                                 1 / std::sqrt(static_cast<float>(columns)));
+                       });
+}
+
 void RandomTensors::floats(const std::string& name, const std::vector<int64_t>& shape, float mean,
                            float spread) {
     const size_t count = std::accumulate(shape.begin(), shape.end(), size_t{1}, std::multiplies());

@@ -16,6 +16,8 @@ public:
     /// quiet rows at the start have far less.
     void matrix(const std::string& name, size_t columns, size_t rows, float gain = 1,
                 size_t quiet_rows = 0);
+    /// So many matrices in one tensor.
+    void experts(const std::string& name, int columns, int rows, int count);
     /// F32, uniform with this mean and standard deviation.
     void floats(const std::string& name, const std::vector<int64_t>& shape, float mean,
                 float spread);

@@ -59,6 +59,15 @@ std::map<std::string, gguf::Writer> sample_architectures() {
     options = small("qwen35");
     options.head_size = 128;
     variant("qwen35-128", options);
+
+    for (const auto& [name, architecture] :
+         {std::pair{"mixtral", "llama"}, {"qwen3moe", "qwen3moe"}}) {
+        options = small(architecture);
+        options.layers = 2;
+        options.experts = 6;
+        options.used_experts = 3;
+        variant(name, options);
+    }
     return models;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cpu/delta_rule.h"
+#include "cpu/routing.h"
 #include "cpu/token_ops.h"
 #include "device/cpu/products.h"
 #include "device/cpu/queues.h"
@@ -70,6 +71,7 @@ public:
     }
 
     Buffer pin(Buffer pages) override { return pages; }
+    Buffer allocate_mailbox(size_t bytes) override { return allocate_pages(bytes); }
     Queue& compute() override { return compute_; }
     Queue& transfer() override { return transfer_; }
     std::unique_ptr<Fence> make_fence() override { return transfer_.make_fence(); }
@@ -169,6 +171,28 @@ public:
         threads_.run(net.shape.heads, [&](int head, int /*thread*/) {
             cpu::run_delta_rule(projected, gates, net, head, fresh, state, out);
         });
+    }
+
+    void route(const Normalization& in, const WeightMatrix& router,
+               const Routing& routing) override {
+        norm_project(in, {&router, 1}, routing.scores);
+        threads_.run(in.in.tokens,
+                     [&](int token, int /*thread*/) { cpu::choose_experts(routing, token); });
+    }
+
+    void apply_experts(const ExpertWork& work, const ExpertShape& shape,
+                       const uint8_t* const* table) override {
+        products_.apply_experts(work, shape, table);
+    }
+
+    void mix_experts(Activations results, const Routing& routing, Activations sum) override {
+        threads_.run(sum.tokens, [&](int token, int /*thread*/) {
+            cpu::mix_experts(results, routing, token, row_of(sum, token));
+        });
+    }
+
+    void relay(void* to, const void* from, size_t bytes) override {
+        compute_.copy(to, from, bytes);
     }
 
     void read_memory(const Buffer& buffer) override {

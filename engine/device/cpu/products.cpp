@@ -118,4 +118,34 @@ void CpuProducts::project_gated(Operand in, const WeightMatrix& gate, const Weig
     }
 }
 
+void CpuProducts::apply_experts(const ExpertWork& work, const ExpertShape& shape,
+                                const uint8_t* const* table) {
+    const int32_t* experts = work.routing.choices;
+    int32_t* end = work.indices;
+    for (int choice = 0; choice < work.results.tokens; ++choice) {
+        if (table[experts[choice]] != nullptr) *end++ = choice;
+    }
+    std::sort(work.indices, end, [&](int a, int b) { return experts[a] < experts[b]; });
+
+    const size_t stride = padded_width(work.in.width);
+    const size_t width = work.results.width;
+    for (const int32_t* run = work.indices; run < end;) {
+        int count = 0;
+        for (; run + count < end && count < slab_tokens && experts[run[count]] == experts[*run];
+             ++count) {
+            std::copy_n(
+                static_cast<const float*>(work.in.data) + run[count] / work.routing.used * stride,
+                stride, static_cast<float*>(work.gathered.data) + count * stride);
+        }
+        const uint8_t* expert = table[experts[*run]];
+        const Operand hidden{work.hidden.data, count, work.hidden.width};
+        project_gated({work.gathered.data, count, work.in.width}, shape.gate.in(expert),
+                      shape.up.in(expert), work.activation, hidden);
+        grow_to(expert_results_, count * width);
+        project(hidden, std::array{shape.down.in(expert)}, {expert_results_.data(), width});
+        for (int i = 0; i < count; ++i)
+            std::copy_n(&expert_results_[i * width], width, work.results.data + *run++ * width);
+    }
+}
+
 }  // namespace spillway

@@ -5,6 +5,7 @@
 
 #include "cpu/kernel_set.h"
 #include "device/cpu/thread_pool.h"
+#include "experts.h"
 
 namespace spillway {
 
@@ -17,6 +18,8 @@ public:
     void project(Operand in, std::span<const WeightMatrix> weights, cpu::ProductOutput out);
     void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
                        Activation activation, Operand out);
+    void apply_experts(const ExpertWork& work, const ExpertShape& shape,
+                       const uint8_t* const* table);
 
 private:
     struct Scratch {
@@ -32,6 +35,7 @@ private:
     ThreadPool& pool_;
     std::vector<cpu::ByteSpan> bytes_;
     std::vector<cpu::ShortSpan> shorts_;
+    std::vector<float> expert_results_;
     std::vector<Scratch> scratch_;  ///< One for each thread.
 };
 

@@ -127,6 +127,13 @@ public:
                 }};
     }
 
+    Buffer allocate_mailbox(size_t bytes) override {
+        void* data = nullptr;
+        check(cudaHostAlloc(&data, bytes, cudaHostAllocMapped), "sharing RAM with the CPU");
+        return {static_cast<uint8_t*>(data), bytes,
+                [](uint8_t* memory) { log_failure(cudaFreeHost(memory), "freeing shared RAM"); }};
+    }
+
     Queue& compute() override { return compute_; }
     Queue& transfer() override { return transfer_; }
     std::unique_ptr<Fence> make_fence() override { return std::make_unique<EventFence>(); }
@@ -194,6 +201,24 @@ public:
                        BatchView batch, float* state, Operand out) override {
         check(cuda::run_delta_net(context_, projected, gates, net, batch, state, out),
               "running a recurrent layer");
+    }
+
+    void route(const Normalization& in, const WeightMatrix& router,
+               const Routing& routing) override {
+        check(cuda::route(context_, in, router, routing), "choosing experts");
+    }
+
+    void apply_experts(const ExpertWork& work, const ExpertShape& shape,
+                       const uint8_t* const* table) override {
+        check(cuda::apply_experts(context_, work, shape, table), "running experts");
+    }
+
+    void mix_experts(Activations results, const Routing& routing, Activations sum) override {
+        check(cuda::mix_experts(context_, results, routing, sum), "adding up experts");
+    }
+
+    void relay(void* to, const void* from, size_t bytes) override {
+        check(cuda::relay(context_, to, from, bytes), "reading from the CPU");
     }
 
     void read_memory(const Buffer& buffer) override {

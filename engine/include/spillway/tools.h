@@ -61,6 +61,8 @@ struct BenchPhase {
     uint64_t computed_bytes = 0;  ///< Weights through the kernels.
     uint64_t uploaded_bytes = 0;
     uint64_t disk_bytes = 0;
+    uint64_t assisted_bytes = 0;  ///< Computed by the CPU instead of uploaded.
+    std::optional<double> expert_hit_rate;
 };
 
 struct BenchResult {

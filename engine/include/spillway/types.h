@@ -19,7 +19,7 @@ enum class DeviceChoice { Auto, Cuda, Cpu };
 enum class KvType { F16, Q8_0 };
 
 enum class DraftChoice {
-    Auto,    ///< Lookup, with the draft model if there is one, or else with the resident layers.
+    Auto,  ///< Lookup, with the draft model if there is one, or else with the resident layers.
     Off,
     Lookup,  ///< Repeats what followed the same words earlier in the conversation.
     Self,    ///< The model's resident layers alone.
@@ -61,6 +61,9 @@ struct LoadOptions {
     KvType kv_type = KvType::F16;
     Speculation speculation;
     Shortcuts shortcuts;
+    /// Beside a GPU, the CPU computes a share of the weights in RAM where that is faster. Results
+    /// then agree with the GPU's own within rounding, rather than bit for bit.
+    bool cpu_assist = true;
 };
 
 struct ModelInfo {
@@ -73,6 +76,8 @@ struct ModelInfo {
     int layers = 0;
     int vocabulary_size = 0;
     int trained_context_tokens = 0;
+    int experts = 0;  ///< In each layer; 0 for a dense model.
+    int used_experts = 0;
 };
 
 struct DeviceInfo {
@@ -104,11 +109,13 @@ struct Rates {
     double compute = 0;  ///< Weights through the kernels, for one token.
     double upload = 0;   ///< Pinned RAM to VRAM.
     double disk = 0;
+    double assisted = 0;  ///< Weights in RAM, through the link and the CPU at once.
 };
 
 enum class Bottleneck { Compute, Upload, Disk };
 
-/// A placement of the model's layers, with its cost.
+/// A placement of the model's layers, with its cost. In a mixture of experts only the experts are
+/// placed, and each resident layer stands for that layer's worth of a cache which all layers share.
 struct Plan {
     std::vector<Tier> layers;
     int resident_layers = 0;
@@ -121,8 +128,11 @@ struct Plan {
     /// At one token a pass; speculation multiplies it. 0 if a rate that it depends on is unknown.
     double predicted_tokens_per_s = 0;
     Bottleneck bottleneck = Bottleneck::Compute;
-    std::string refusal;  ///< Why this plan cannot run; empty if it can.
+    std::string refusal;              ///< Why this plan cannot run; empty if it can.
     int layers_evicted_by_draft = 0;  ///< So many more would be resident without the draft model.
+    /// For a mixture of experts, where each layer's come from when they are not cached. The tier of
+    /// resident layers means that they never leave the cache.
+    std::vector<Tier> expert_homes;
 };
 
 struct Message {
@@ -162,7 +172,7 @@ struct ReplyStats {
     int dropped_messages = 0;  ///< The oldest, after any system message, left out for lack of room.
     int passes = 0;            ///< Through the model, the prompt's included.
     Seconds time_to_first_token{};
-    double tokens_per_s = 0;  ///< From the first token to the last.
+    double tokens_per_s = 0;     ///< From the first token to the last.
     double tokens_per_pass = 0;  ///< After the prompt; 0 if the reply took no pass of its own.
 
     // What Shortcuts did to this reply:
@@ -193,6 +203,10 @@ struct Telemetry {
     int pcie_max_generation = 0;
     int pcie_max_width = 0;
     double tokens_per_pass = 0;  ///< Of the running reply's latest passes.
+    /// Of the weights that were needed from RAM or disk, the share that the CPU computed in place.
+    double cpu_share = 0;
+    std::optional<double> expert_hit_rate;  ///< Unset if no expert was looked for.
+    std::vector<float> cached_shares;       ///< Of each layer's experts; empty for a dense model.
 };
 
 }  // namespace spillway

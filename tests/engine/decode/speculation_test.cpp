@@ -65,7 +65,8 @@ class SpeculationTest : public QObject {
                 .resident_layers = 4,
                 .vram_budget_bytes = uint64_t{2} << 30,
                 .threads = 1,
-                .speculation = std::move(speculation)};
+                .speculation = std::move(speculation),
+                .cpu_assist = false};
     }
 
     /// The model guesses for itself, so that paths are long.

@@ -255,7 +255,10 @@ private Q_SLOTS:
                 {.architecture = name, .shared_layers = 2 * gemma, .layer_input_width = 32 * gemma})
                 .write(path_);
             const auto logits = [&](DeviceChoice choice, int resident) {
-                Session session({.model = path_, .device = choice, .resident_layers = resident});
+                Session session({.model = path_,
+                                 .device = choice,
+                                 .resident_layers = resident,
+                                 .cpu_assist = false});
                 session.load();
                 return logits_of(session.context(), some_tokens(30), {26, 1});
             };
@@ -392,7 +395,7 @@ private Q_SLOTS:
         SPILLWAY_VERIFY_MENTIONS(
             refusal_of([](Writer& w) { w.set("llama.rope.scaling.type", "spiral"); }), "spiral");
         SPILLWAY_VERIFY_MENTIONS(refusal_of([](Writer& w) { w.set("llama.expert_count", 8); }),
-                                 "Mixture-of-experts");
+                                 "llama.expert_used_count");
         SPILLWAY_VERIFY_MENTIONS(refusal_of([](Writer& w) {
                                      w.add_tensor("blk.0.extra.weight", quant::F32::type, {1},
                                                   float_data({1}));

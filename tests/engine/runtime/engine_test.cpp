@@ -28,7 +28,7 @@ class EngineTest : public QObject {
     Q_OBJECT
 
     [[nodiscard]] LoadOptions options(DeviceChoice device = DeviceChoice::Cpu) const {
-        return {.model = path_, .device = device, .threads = 2};
+        return {.model = path_, .device = device, .threads = 2, .cpu_assist = false};
     }
 
     QTemporaryDir folder_;
@@ -77,9 +77,11 @@ private Q_SLOTS:
     void moving_layers_in_mid_reply_does_not_change_the_reply() {
         SPILLWAY_FETCH_DEVICE();
         EngineClient engine;
-        engine.load(options(device));
+        LoadOptions load = options(device);
+        load.speculation.draft = DraftChoice::Off;  // On a GPU the size of a pass affects rounding.
+        engine.load(load);
         const std::string expected = engine.generate(chat("Hello", 40)).text;
-        engine.load(options(device));
+        engine.load(load);
         engine.observe([&, parts = 0](const Event& event) mutable {
             if (std::holds_alternative<event::Text>(event) && ++parts % 5 == 0)
                 engine->place(parts % 7);

@@ -1,3 +1,5 @@
 spillway_test(planner LIBRARIES spillway_stream)
 spillway_test(streaming LIBRARIES spillway_runtime spillway_test_support)
+spillway_test(experts LIBRARIES spillway_runtime spillway_test_support)
+target_compile_definitions(experts_test PRIVATE QT_NO_KEYWORDS)
 target_compile_definitions(streaming_test PRIVATE QT_NO_KEYWORDS)

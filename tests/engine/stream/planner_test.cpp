@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "stream/planner.h"
+#include "stream/prediction.h"
 #include "support/compare.h"
 
 using namespace spillway;

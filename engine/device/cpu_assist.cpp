@@ -1,0 +1,138 @@
+#include "device/cpu_assist.h"
+
+#include <algorithm>
+
+#include "device/cpu/thread_pool.h"
+#include "device/cpu_device.h"
+
+namespace spillway {
+namespace {
+
+size_t padded_elements(int tokens, int width) {
+    return static_cast<size_t>(tokens) * padded_width(width);
+}
+
+size_t bytes_of(Activations activations) {
+    return sizeof(float) * activations.tokens * activations.width;
+}
+
+/// Zeroed, so that the padding is finite.
+Operand host_operand(std::vector<float>& elements, int tokens, int width) {
+    elements.assign(padded_elements(tokens, width), 0);
+    return {elements.data(), tokens, width};
+}
+
+int assisting_threads(int asked) {
+    const int cores = count_physical_cores();
+    return asked > 0 ? asked : cores - (cores > 4 ? 1 : 0);
+}
+
+}  // namespace
+
+CpuAssist::CpuAssist(Device& device, int threads)
+    : device_(device), cpu_(make_cpu_device({.threads = assisting_threads(threads)})) {}
+
+void CpuAssist::normalize(Activations in, const float* weight, float epsilon, Operand out) {
+    device_.normalize(in, weight, epsilon, out);
+}
+
+void CpuAssist::project(Operand in, std::span<const WeightMatrix> weights, Activations out) {
+    if (!weights.front().on_host) return device_.project(in, weights, out);
+    const Operand input = download(in);
+    const Activations result = outbox(out.tokens, out.width);
+    cpu_->project(input, weights, result);
+    send(result, out);
+}
+
+void CpuAssist::project_add(Operand in, const WeightMatrix& weights, Activations sum) {
+    if (!weights.on_host) return device_.project_add(in, weights, sum);
+    const Activations result = outbox(sum.tokens, sum.width);
+    device_.compute().copy(result.data, sum.data, bytes_of(sum));
+    cpu_->project_add(download(in), weights, result);
+    send(result, sum);
+}
+
+void CpuAssist::project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
+                              Activation activation, Operand out) {
+    if (!gate.on_host) return device_.project_gated(in, gate, up, activation, out);
+    cpu_->project_gated(download(in), gate, up, activation,
+                        host_operand(hidden_, out.tokens, out.width));
+    const Activations result = outbox(out.tokens, out.width);
+    for (int token = 0; token < out.tokens; ++token) {
+        std::copy_n(&hidden_[padded_elements(token, out.width)], out.width,
+                    result.data + static_cast<size_t>(token) * out.width);
+    }
+    device_.convert(result, out);
+}
+
+void CpuAssist::norm_project(const Normalization& in, std::span<const WeightMatrix> weights,
+                             Activations out) {
+    if (!weights.front().on_host) return device_.norm_project(in, weights, out);
+    Multiplier::norm_project(in, weights, out);
+}
+
+void CpuAssist::norm_project_gated(const Normalization& in, const WeightMatrix& gate,
+                                   const WeightMatrix& up, Activation activation, Operand out) {
+    if (!gate.on_host) return device_.norm_project_gated(in, gate, up, activation, out);
+    Multiplier::norm_project_gated(in, gate, up, activation, out);
+}
+
+void CpuAssist::apply_experts(const ExpertWork& work, const ExpertShape& shape,
+                              std::span<int32_t> choices, const uint8_t* const* table) {
+    const int count = work.results.tokens;
+    ExpertWork own = work;
+    own.in = received(work.in);
+    own.routing.choices = choices.data();
+    indices_.resize(expert_indices(count, work.routing.experts));
+    own.indices = indices_.data();
+    own.gathered = host_operand(gathered_, work.in.tokens, work.in.width);
+    own.hidden = host_operand(hidden_, work.in.tokens, work.hidden.width);
+    own.results = outbox(count, work.results.width);
+    cpu_->apply_experts(own, shape, table);
+
+    const size_t width = work.results.width;
+    for (int choice = 0; choice < count; ++choice) {
+        if (table[choices[choice]] == nullptr) continue;
+        device_.relay(work.results.data + choice * width, own.results.data + choice * width,
+                      width * sizeof(float));
+    }
+}
+
+void CpuAssist::request(Operand in) {
+    const size_t bytes =
+        padded_elements(in.tokens, in.width) * device_.traits().operand_element_bytes;
+    reserve(inbox_, bytes);
+    device_.compute().copy(inbox_.data(), in.data, bytes);
+}
+
+Operand CpuAssist::received(Operand in) {
+    if (device_.traits().operand_element_bytes == sizeof(float))
+        return {inbox_.data(), in.tokens, in.width};
+    input_.resize(padded_elements(in.tokens, in.width));
+    std::transform(inbox_.as<uint16_t>(), inbox_.as<uint16_t>() + input_.size(), input_.begin(),
+                   quant::half_to_float);
+    return {input_.data(), in.tokens, in.width};
+}
+
+Operand CpuAssist::download(Operand in) {
+    request(in);
+    device_.compute().finish();
+    return received(in);
+}
+
+Activations CpuAssist::outbox(int tokens, int width) {
+    reserve(outbox_, bytes_of({nullptr, tokens, width}));
+    return {outbox_.as<float>(), tokens, width};
+}
+
+void CpuAssist::send(Activations from, Activations to) {
+    device_.relay(to.data, from.data, bytes_of(from));
+}
+
+void CpuAssist::reserve(Buffer& box, size_t bytes) {
+    if (box.bytes() >= bytes) return;
+    device_.compute().finish();
+    box = device_.allocate_mailbox(std::max(bytes, size_t{1} << 20));
+}
+
+}  // namespace spillway

@@ -1,0 +1,24 @@
+// A copy by a kernel. The copy engines would queue it behind the uploads of weights.
+#include "cuda/instructions.cuh"
+#include "cuda/launch.h"
+
+namespace spillway::cuda {
+namespace {
+
+constexpr int relay_threads = 256;
+
+__global__ void relay_kernel(uint32_t* to, const uint32_t* from, int words) {
+    const int at = blockIdx.x * relay_threads + threadIdx.x;
+    if (at < words) to[at] = from[at];
+}
+
+}  // namespace
+
+cudaError_t relay(const LaunchContext& context, void* to, const void* from, size_t bytes) {
+    const auto words = static_cast<int>(bytes / sizeof(uint32_t));
+    relay_kernel<<<ceil_div(words, relay_threads), relay_threads, 0, context.stream>>>(
+        static_cast<uint32_t*>(to), static_cast<const uint32_t*>(from), words);
+    return cudaGetLastError();
+}
+
+}  // namespace spillway::cuda

@@ -1,0 +1,127 @@
+// The ends of a mixture of experts: scoring and choosing them, and adding up their results.
+#include "cuda/instructions.cuh"
+#include "cuda/launch.h"
+#include "cuda/rows.cuh"
+
+namespace spillway::cuda {
+namespace {
+
+constexpr int score_threads = 256;
+constexpr int mix_threads = 128;
+
+/// For a few tokens. The grid is [experts][tokens], and the first expert's block writes `norm.out`.
+__global__ void __launch_bounds__(score_threads)
+    score_kernel(Normalization norm, const float* __restrict__ router, Activations scores) {
+    __shared__ float2 warp_sums[score_threads / warp_lanes];
+    const int width = norm.in.width;
+    const float* x = row_of(norm.in, blockIdx.y);
+    const float* row = router + static_cast<size_t>(blockIdx.x) * width;
+    float squares = 0;
+    float sum = 0;
+#pragma unroll 8
+    for (int i = threadIdx.x; i < width; i += score_threads) {
+        squares += x[i] * x[i];
+        sum += x[i] * norm.weight[i] * row[i];
+    }
+    const float2 own{warp_sum(squares), warp_sum(sum)};
+    if (threadIdx.x % warp_lanes == 0) warp_sums[warp_index()] = own;
+    __syncthreads();
+    squares = sum = 0;
+    for (const float2& part : warp_sums) {
+        squares += part.x;
+        sum += part.y;
+    }
+    const float scale = rsqrtf(squares / static_cast<float>(width) + norm.epsilon);
+    if (threadIdx.x == 0) row_of(scores, blockIdx.y)[blockIdx.x] = sum * scale;
+    if (blockIdx.x != 0) return;
+    __half* out = row_of(norm.out, blockIdx.y);
+#pragma unroll 8
+    for (int i = threadIdx.x; i < width; i += score_threads)
+        out[i] = to_half(x[i] * norm.weight[i] * scale);
+}
+
+/// Unsigned numbers above 0 that are ordered as the scores are. A NaN is the largest.
+__device__ uint32_t rank_key(float score) {
+    const uint32_t bits = __float_as_uint(score);
+    if (isnan(score)) return 0xffffffffU;
+    return (bits & 0x80000000U) != 0 ? ~bits : bits | 0x80000000U;
+}
+
+/// One warp has one token. Each lane holds every 32nd score, and lane k ends up with choice k.
+__global__ void __launch_bounds__(warp_lanes) choose_kernel(Routing routing) {
+    static_assert(max_used_experts <= warp_lanes);
+    constexpr int held = max_experts / warp_lanes;
+    const int lane = threadIdx.x;
+    const float* scores = row_of(routing.scores, blockIdx.x);
+    uint32_t keys[held];
+#pragma unroll
+    for (int i = 0; i < held; ++i) {
+        const int expert = i * warp_lanes + lane;
+        keys[i] = expert < routing.experts ? rank_key(scores[expert]) : 0;
+    }
+
+    int choice = 0;
+    for (int k = 0; k < routing.used; ++k) {
+        uint32_t key = 0;
+        int own = 0;
+#pragma unroll
+        for (int i = 0; i < held; ++i) {
+            if (keys[i] > key) own = i * warp_lanes + lane;
+            key = max(key, keys[i]);
+        }
+        const bool is_best = key == __reduce_max_sync(all_lanes, key);
+        const int best = __reduce_min_sync(all_lanes, is_best ? own : max_experts);
+#pragma unroll
+        for (int i = 0; i < held; ++i) {
+            if (i * warp_lanes + lane == best) keys[i] = 0;
+        }
+        if (lane == k) choice = best;
+    }
+
+    const float score = scores[choice];
+    const float top = __shfl_sync(all_lanes, score, 0);
+    const float odds = lane < routing.used ? expf(score - top) : 0;
+    const float total = warp_sum(odds);
+    if (lane >= routing.used) return;
+    routing.choices[blockIdx.x * routing.used + lane] = choice;
+    routing.weights[blockIdx.x * routing.used + lane] = odds / total;
+}
+
+/// The grid is [tokens][stretches of the width].
+__global__ void __launch_bounds__(mix_threads)
+    mix_kernel(Activations results, Routing routing, Activations sum) {
+    const int at = blockIdx.y * mix_threads + threadIdx.x;
+    if (at >= sum.width) return;
+    const int first = blockIdx.x * routing.used;
+    float total = row_of(sum, blockIdx.x)[at];
+#pragma unroll 8
+    for (int choice = first; choice < first + routing.used; ++choice)
+        total += routing.weights[choice] * row_of(results, choice)[at];
+    row_of(sum, blockIdx.x)[at] = total;
+}
+
+}  // namespace
+
+cudaError_t route(const LaunchContext& context, const Normalization& in, const WeightMatrix& router,
+                  const Routing& routing) {
+    const int tokens = in.in.tokens;
+    if (tokens <= max_ungrouped_tokens) {
+        score_kernel<<<dim3(routing.experts, tokens), score_threads, 0, context.stream>>>(
+            in, reinterpret_cast<const float*>(router.data), routing.scores);
+        if (const cudaError_t status = cudaGetLastError()) return status;
+    } else if (const cudaError_t status =
+                   project(context, in.out, {&router, 1}, routing.scores, in)) {
+        return status;
+    }
+    choose_kernel<<<tokens, warp_lanes, 0, context.stream>>>(routing);
+    return cudaGetLastError();
+}
+
+cudaError_t mix_experts(const LaunchContext& context, Activations results, const Routing& routing,
+                        Activations sum) {
+    const dim3 grid(sum.tokens, ceil_div(sum.width, mix_threads));
+    mix_kernel<<<grid, mix_threads, 0, context.stream>>>(results, routing, sum);
+    return cudaGetLastError();
+}
+
+}  // namespace spillway::cuda

@@ -1,0 +1,243 @@
+// The cache of experts, and the CPU as a second engine.
+#include <QTemporaryDir>
+#include <QTest>
+
+#include <array>
+
+#include "runtime/session.h"
+#include "support/compare.h"
+#include "support/devices.h"
+#include "support/random_model.h"
+
+using namespace spillway;
+using testing::relative_error;
+using Floats = std::vector<float>;
+
+namespace {
+
+constexpr AssistRates even_rates{1e9, 1e9, 1e9, 1e12};
+constexpr AssistRates slow_link{1e9, 1e6, 1e6, 1e12};
+constexpr AssistRates slow_cpu{1e6, 1e9, 1e9, 1e12};
+
+/// The logits after batches of every size that is treated in a way of its own.
+Floats logits_of(Session& session,
+                 std::initializer_list<int> batches = {70, 1, 1, 3, 1, 7, 1, 12, 1}) {
+    Floats all;
+    session.context().truncate(0);
+    for (Token next = 0; const int count : batches) {
+        std::vector<Token> tokens(count);
+        for (Token& token : tokens) token = next++ * 37 % 512;
+        session.context().extend(tokens);
+        const std::span<const float> logits = session.context().logits(count - 1);
+        all.insert(all.end(), logits.begin(), logits.end());
+    }
+    return all;
+}
+
+TrafficCount traffic_of(Session& session, const std::function<void()>& work) {
+    const TrafficCount before = session.accountant()->traffic().count();
+    work();
+    return session.accountant()->traffic().count() - before;
+}
+
+/// Four layers with 12 experts of 100 bytes; a token uses three.
+Footprint mixture() {
+    return {.has_vram = true,
+            .layer_bytes = std::vector<uint64_t>(4, 1200),
+            .output_bytes = 500,
+            .experts = {.active_share = 0.25}};
+}
+
+}  // namespace
+
+class ExpertsTest : public QObject {
+    Q_OBJECT
+
+    std::filesystem::path write(const char* name, const testing::RandomModelOptions& options) {
+        std::filesystem::path path = folder_.filePath(name).toStdString();
+        testing::write_random_model(path, options);
+        return path;
+    }
+
+    static LoadOptions options(const std::filesystem::path& model, DeviceChoice device,
+                               std::optional<int> resident = {}) {
+        return {.model = model,
+                .device = device,
+                .resident_layers = resident,
+                .vram_budget_bytes = uint64_t{2} << 30,
+                .threads = 2,
+                .cpu_assist = false};
+    }
+
+    /// With room in RAM for so many layers' experts.
+    static LoadOptions with_ram_for(LoadOptions load, int layers) {
+        const Plan plan = Session(load).feasible_plan(0);
+        load.ram_budget_bytes = plan.ram.total_bytes() - plan.ram.weights_bytes /
+                                                             plan.layers.size() *
+                                                             (plan.layers.size() - layers);
+        return load;
+    }
+
+    static Floats logits_for(const LoadOptions& load) {
+        Session session(load);
+        session.load();
+        return logits_of(session);
+    }
+
+    QTemporaryDir folder_;
+    std::filesystem::path experts_ = write(
+        "experts.gguf", {.ffn = 96, .architecture = "qwen3moe", .experts = 12, .used_experts = 3});
+    std::filesystem::path dense_ = write("dense.gguf", {.layers = 6});
+
+private Q_SLOTS:
+    void the_expert_used_longest_ago_gives_way_whatever_its_layer() {
+        std::array<uint8_t, 30> memory{};
+        ExpertCache cache({10, 10, 20}, 3);
+        cache.add_slots(0, memory.data());
+        for (const ExpertId id : {ExpertId{0, 0}, {1, 0}, {0, 1}}) QVERIFY(cache.admit(id, false));
+        QVERIFY(!cache.admit({1, 2}, true));  // All three are of this step.
+        cache.begin_step();
+        QVERIFY(!cache.admit({1, 2}, false));
+        QVERIFY(!cache.admit({2, 0}, true));  // Of another size.
+        QCOMPARE(cache.use({0, 0}), &memory[0]);
+        QCOMPARE(cache.admit({0, 2}, true), &memory[10]);
+        QVERIFY(!cache.contains({1, 0}));
+        QCOMPARE(cache.count(0), 3);
+
+        cache.hold({true, false, false});
+        cache.begin_step();
+        QVERIFY(!cache.admit({1, 0}, true));
+        cache.remove_slots(0);
+        QCOMPARE(cache.count(0), 0);
+    }
+
+    void logits_do_not_depend_on_what_is_cached_data() { testing::add_device_rows(); }
+    void logits_do_not_depend_on_what_is_cached() {
+        SPILLWAY_FETCH_DEVICE();
+        const Floats expected = logits_for(options(experts_, device));
+        for (const auto& [cached, in_ram] : {std::pair{0, 4}, {1, 4}, {3, 2}, {1, 1}, {0, 0}}) {
+            Session session(with_ram_for(options(experts_, device, cached), in_ram));
+            session.load();
+            const Plan plan = session.placement();
+            QCOMPARE(std::ranges::count(plan.expert_homes, Tier::Ram), in_ram);
+            const TrafficCount traffic = traffic_of(session, [&] {
+                QCOMPARE(logits_of(session), expected);
+                QCOMPARE(logits_of(session), expected);
+            });
+            QVERIFY(traffic.expert_misses > 0);
+            QCOMPARE(traffic.expert_hits > 0, cached > 0);
+            QCOMPARE(traffic.disk_bytes > 0, plan.disk_bytes > 0);
+            QVERIFY(session.accountant()->survey().vram_engine_bytes <= plan.vram.total_bytes());
+        }
+    }
+
+    void without_vram_the_cache_is_in_ram_over_the_disk() {
+        LoadOptions load = options(experts_, DeviceChoice::Cpu);
+        const Floats expected = logits_for(load);
+        load.vram_budget_bytes.reset();
+        load.resident_layers = 2;
+        QCOMPARE(logits_for(load), expected);
+    }
+
+    void a_token_that_repeats_finds_all_its_experts_cached() {
+        Session session(options(experts_, DeviceChoice::Cpu, 1));
+        session.load();
+        QVERIFY(traffic_of(session, [&] { logits_of(session, {1}); }).uploaded_bytes > 0);
+        const TrafficCount again = traffic_of(session, [&] { logits_of(session, {1}); });
+        QCOMPARE(again.expert_hits, 4U * 3);
+        QCOMPARE(again.uploaded_bytes, 0U);
+        QCOMPARE(session.accountant()->traffic().cached_shares(), Floats(4, 0.25F));
+    }
+
+    void the_cache_changes_size_even_after_a_cancelled_move_data() { testing::add_device_rows(); }
+    void the_cache_changes_size_even_after_a_cancelled_move() {
+        SPILLWAY_FETCH_DEVICE();
+        Session session(with_ram_for(options(experts_, device), 2));
+        session.load();
+        const Floats expected = logits_of(session);
+        for (const int cached : {1, 4, 0, 3, 2, 4}) {
+            std::stop_source source;
+            const Control cancelling{source.get_token(), [&](uint64_t done, uint64_t total) {
+                                         if (2 * done > total) source.request_stop();
+                                     }};
+            try {
+                session.place(cached, cancelling);
+            } catch (const Interrupted&) {
+                QCOMPARE(logits_of(session), expected);
+            }
+            session.place(cached);
+            QCOMPARE(session.placement().resident_layers, cached);
+            QCOMPARE(session.weights().all_resident(), cached == 4);
+            QCOMPARE(logits_of(session), expected);
+        }
+    }
+
+    void resident_experts_get_a_copy_in_ram_or_else_stay_for_good() {
+        const auto homes = [](uint64_t vram, uint64_t ram, Tier tier) {
+            const Plan plan = make_plan(mixture(), {{vram, vram}, {ram, ram}}, {}, std::nullopt);
+            return std::ranges::count(plan.expert_homes, tier);
+        };
+        QCOMPARE(homes(2900, 4800, Tier::Ram), 4);
+        QCOMPARE(homes(2900, 3600, Tier::Vram), 1);
+        QCOMPARE(homes(1700, 0, Tier::Disk), 4);
+        QCOMPARE(homes(5300, 4800, Tier::Vram), 4);
+    }
+
+    void a_mixture_is_predicted_from_its_active_share_and_its_misses() {
+        // A token takes 500 + 1,200 bytes of arithmetic, and half of its experts miss.
+        const Budgets budgets{{2900, 2900}, {4800, 4800}};
+        const Rates rates{.compute = 1700, .upload = 200};
+        QCOMPARE(make_plan(mixture(), budgets, rates, {}).predicted_tokens_per_s, 0.25);
+        Rates assisted = rates;
+        assisted.assisted = 600;
+        QCOMPARE(make_plan(mixture(), budgets, assisted, {}).predicted_tokens_per_s, 0.5);
+    }
+
+    void the_cpus_share_follows_the_rates_data() { testing::add_device_rows(); }
+    void the_cpus_share_follows_the_rates() {
+        SPILLWAY_FETCH_DEVICE();
+        for (const std::filesystem::path& model : {dense_, experts_}) {
+            const LoadOptions load = options(model, device, 0);
+            const Floats expected = logits_for(load);
+            for (const auto& [rates, least, most] :
+                 {std::tuple{slow_cpu, 0.0, 0.0}, {even_rates, 0.3, 0.7}, {slow_link, 0.9, 1.0}}) {
+                Session session(load);
+                session.load();
+                session.weights().enable_assist(2, rates);
+                // The CPU device computes the same on either side. A GPU rounds differently.
+                SPILLWAY_VERIFY_BELOW(relative_error(logits_of(session), expected),
+                                      on_gpu ? 0.1 : 1e-30);
+                const uint64_t assisted = traffic_of(session, [&] {
+                                              logits_of(session, {1, 1, 1, 1});
+                                          }).assisted_bytes;
+                const WeightLayout layout = weight_layout(session.model().spec);
+                uint64_t streamed = layout.token_bytes() - layout.output.bytes();
+                if (model == experts_) streamed -= 4 * layout.layers.front().bytes();
+                const double share = static_cast<double>(assisted) / (4 * streamed);
+                QVERIFY2(share >= least && share <= most, std::to_string(share).c_str());
+                QCOMPARE(traffic_of(session, [&] { logits_of(session, {20}); }).assisted_bytes, 0U);
+            }
+        }
+    }
+
+    void the_rates_are_measured_once_weights_lie_in_ram_data() { testing::add_device_rows(); }
+    void the_rates_are_measured_once_weights_lie_in_ram() {
+        SPILLWAY_FETCH_DEVICE();
+        for (const std::filesystem::path& model : {dense_, experts_}) {
+            Session session(options(model, device));
+            session.load();
+            const Floats expected = logits_of(session);
+            session.weights().enable_assist(1);
+            QVERIFY(!session.weights().assist_rates());
+            session.place(1);
+            const AssistRates rates = session.weights().assist_rates().value();
+            QVERIFY(
+                std::isnormal(rates.cpu * rates.upload * rates.lone_upload * rates.cpu_arithmetic));
+            SPILLWAY_VERIFY_BELOW(relative_error(logits_of(session), expected),
+                                  on_gpu ? 0.1 : 1e-30);
+        }
+    }
+};
+
+QTEST_GUILESS_MAIN(ExpertsTest)
+#include "experts_test.moc"
