@@ -6,24 +6,32 @@ import Spillway.App
 Item {
     id: root
 
+    enum Use {
+        Open,
+        Import
+    }
+
     required property App app
-    property bool importing: false
+    property int use: FilePicker.Open
 
     function pickModel() {
-        ask("Open a model", "GGUF models (*.gguf *.GGUF)");
+        ask(FilePicker.Open, "Open a model", "GGUF models (*.gguf *.GGUF)");
     }
 
     function pickAttachment() {
-        ask("Attach a text file", "");
+        ask(FilePicker.Open, "Attach a text file", "");
     }
 
     function pickImport() {
-        ask("Import a chat", "Chats (*.json)");
-        importing = true;
+        ask(FilePicker.Import, "Import a chat", "Chats (*.json)");
     }
 
-    function ask(title: string, filter: string) {
-        importing = false;
+    function pickExportFolder() {
+        folderDialog.open();
+    }
+
+    function ask(purpose: int, title: string, filter: string) {
+        use = purpose;
         dialog.title = title;
         dialog.nameFilters = filter ? [filter, "All files (*)"] : ["All files (*)"];
         dialog.open();
@@ -32,24 +40,18 @@ Item {
     FileDialog {
         id: dialog
         objectName: "fileDialog"
-        onAccepted: root.importing ? root.app.chats.importFrom(selectedFile) : root.app.openFiles([selectedFile])
+        onAccepted: {
+            if (root.use === FilePicker.Import)
+                root.app.chatFiles.importFrom(selectedFile);
+            else
+                root.app.openFiles([selectedFile]);
+        }
     }
 
-    // Qt 6.4's own file dialog has no field for the name of a new file, so an export asks for a folder.
     FolderDialog {
         id: folderDialog
         objectName: "folderDialog"
-        title: "Export the chat to a folder"
-        acceptLabel: "Export"
-        onAccepted: root.app.chats.exportTo(selectedFolder)
-    }
-
-    Connections {
-        target: root.app.chats
-
-        function onExportFolderWanted(suggestion: url) {
-            folderDialog.currentFolder = suggestion;
-            folderDialog.open();
-        }
+        title: "Choose a folder"
+        onAccepted: root.app.chatFiles.chooseFolder(selectedFolder)
     }
 }

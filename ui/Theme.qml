@@ -14,6 +14,7 @@ QtObject {
     readonly property color strongLine: dark ? "#434952" : "#c9ced6"
     readonly property color hover: dark ? "#12ffffff" : "#0d101828"
     readonly property color selected: dark ? "#1cffffff" : "#14101828"
+    readonly property color knob: dark ? "#c9ced6" : "#ffffff"
     readonly property color shade: dark ? "#99000000" : "#4d101828"
 
     readonly property color text: dark ? "#e6e8eb" : "#1b2027"

@@ -36,12 +36,23 @@ Item {
         }
         ModelButton {
             session: root.app.session
+            remotes: root.app.remotes
             Layout.fillWidth: true
             Layout.maximumWidth: Math.ceil(implicitWidth)
             onClicked: root.openLibrary()
         }
         Item {
             Layout.fillWidth: true
+        }
+        TextButton {
+            visible: root.app.sharing.on
+            glyph: "broadcast"
+            text: "Shared"
+            flat: true
+            highlighted: true
+            horizontalPadding: Theme.gap
+            Accessible.description: "Other programs can use the model"
+            onClicked: root.openLibrary()
         }
         IconButton {
             glyph: "sliders2"
@@ -62,6 +73,14 @@ Item {
         content: LibrarySheet {
             app: root.app
             picker: root.picker
+            onRemoteWanted: remote.open()
+        }
+    }
+
+    LazyPopup {
+        id: remote
+        content: RemoteSheet {
+            remotes: root.app.remotes
         }
     }
 

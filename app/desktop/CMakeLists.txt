@@ -12,12 +12,13 @@ target_link_libraries(spillway_markup PUBLIC Qt6::Core PRIVATE PkgConfig::md4c)
 
 # Each name stands for a header and its source file.
 set(classes
-    chat/attachment_file chat/chat_list chat/chat_options chat/conversation chat/replier
-    chat/text_selection chat/transcript
+    chat/attachment_file chat/chat_files chat/chat_list chat/chat_options chat/conversation
+    chat/replier chat/text_selection chat/transcript
     common/choice common/mailbox common/notices common/storage common/task_queue common/wording
     download/downloads download/http download/hub
     gauges/advice gauges/bill gauges/gauge gauges/monitor gauges/placement gauges/sparkline
-    models/library models/model_options models/model_search models/model_session
+    models/library models/model_options models/model_search models/model_session models/sharing
+    remote/endpoint_client remote/remotes remote/reply_stream
     shell/app shell/appearance shell/command_line shell/icon shell/log_file
     shell/single_instance shell/window)
 list(TRANSFORM classes APPEND .h OUTPUT_VARIABLE headers)
@@ -27,9 +28,9 @@ add_library(spillway_desktop STATIC ${headers} ${sources} common/engine_link.h)
 set_target_properties(spillway_desktop PROPERTIES AUTOMOC ON UNITY_BUILD ON)
 target_compile_options(spillway_desktop PRIVATE -O1)
 # Qt's generated type registration includes each header by its bare name.
-target_include_directories(spillway_desktop PRIVATE chat common download gauges models shell)
+target_include_directories(spillway_desktop PRIVATE chat common download gauges models remote shell)
 target_link_libraries(spillway_desktop
-    PUBLIC spillway_markup spillway_store Qt6::DBus Qt6::Network Qt6::Quick
+    PUBLIC spillway_markup spillway_server spillway_store Qt6::DBus Qt6::Network Qt6::Quick
     PRIVATE Qt6::Svg spdlog::spdlog)
 
 set(QT_QML_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/qml)

@@ -37,6 +37,7 @@ struct ReplyDetails {
     int context_tokens = 0;  ///< Of the prompt and the reply together.
     int dropped_messages = 0;
     QString error;
+    QString remote_host;  ///< Empty for a local model.
 };
 
 struct ChatMessage {

@@ -54,12 +54,14 @@ ChatSettings settings_from(const QJsonObject& json) {
 
 QJsonObject to_json(const ReplyDetails& details) {
     if (details.model.isEmpty() && details.error.isEmpty()) return {};
-    return {{"model", details.model},
-            {"tokens_per_s", details.tokens_per_s},
-            {"first_token_s", details.first_token_s},
-            {"context_tokens", details.context_tokens},
-            {"dropped_messages", details.dropped_messages},
-            {"error", details.error}};
+    QJsonObject json{{"model", details.model},
+                     {"tokens_per_s", details.tokens_per_s},
+                     {"first_token_s", details.first_token_s},
+                     {"context_tokens", details.context_tokens},
+                     {"dropped_messages", details.dropped_messages},
+                     {"error", details.error}};
+    if (!details.remote_host.isEmpty()) json["remote_host"] = details.remote_host;
+    return json;
 }
 
 ReplyDetails details_from(const QJsonObject& json) {
@@ -68,7 +70,8 @@ ReplyDetails details_from(const QJsonObject& json) {
             .first_token_s = json["first_token_s"].toDouble(),
             .context_tokens = json["context_tokens"].toInt(),
             .dropped_messages = json["dropped_messages"].toInt(),
-            .error = json["error"].toString()};
+            .error = json["error"].toString(),
+            .remote_host = json["remote_host"].toString()};
 }
 
 QJsonArray to_json(const QList<Attachment>& attachments) {

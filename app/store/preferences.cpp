@@ -46,10 +46,23 @@ Preferences preferences_from(const QJsonDocument& json) {
     for (const QString& name : presets.keys()) {
         values.presets[name] = settings_from(presets[name].toObject());
     }
+    const QJsonArray endpoints = json["endpoints"].toArray();
+    for (const QJsonValue entry : endpoints) {
+        values.endpoints.append({entry["url"].toString(), entry["model"].toString(),
+                                 entry["key"].toString(), entry["in_use"].toBool()});
+    }
+    values.share_model = json["share_model"].toBool();
+    if (json["api_port"].isDouble()) values.api_port = json["api_port"].toInt();
     return values;
 }
 
 }  // namespace
+
+const Endpoint* Preferences::endpoint_in_use() const {
+    const auto found =
+        std::find_if(endpoints.begin(), endpoints.end(), std::mem_fn(&Endpoint::in_use));
+    return found == endpoints.end() ? nullptr : &*found;
+}
 
 LoadedPreferences load_preferences(const QString& path) {
     if (!QFileInfo::exists(path)) return {};
@@ -77,16 +90,24 @@ void save_preferences(const QString& path, const Preferences& preferences) {
     for (const auto& [name, settings] : preferences.presets.asKeyValueRange()) {
         presets[name] = to_json(settings);
     }
-    const QJsonObject json{{"version", kPreferencesVersion},
-                           {"theme", preferences.theme},
-                           {"sidebar_open", preferences.sidebar_open},
-                           {"panel_open", preferences.panel_open},
-                           {"open_chat", preferences.open_chat},
-                           {"last_model", preferences.last_model},
-                           {"loading_model", preferences.loading_model},
-                           {"export_folder", preferences.export_folder},
-                           {"models", models},
-                           {"presets", presets}};
+    QJsonArray endpoints;
+    for (const auto& [url, model, key, in_use] : preferences.endpoints) {
+        endpoints.append(
+            QJsonObject{{"url", url}, {"model", model}, {"key", key}, {"in_use", in_use}});
+    }
+    QJsonObject json{{"version", kPreferencesVersion},
+                     {"theme", preferences.theme},
+                     {"sidebar_open", preferences.sidebar_open},
+                     {"panel_open", preferences.panel_open},
+                     {"open_chat", preferences.open_chat},
+                     {"last_model", preferences.last_model},
+                     {"loading_model", preferences.loading_model},
+                     {"export_folder", preferences.export_folder},
+                     {"models", models},
+                     {"presets", presets},
+                     {"endpoints", endpoints},
+                     {"share_model", preferences.share_model}};
+    if (preferences.api_port) json["api_port"] = *preferences.api_port;
     make_private_folder(QFileInfo(path).path());
     write_private_file(path, QJsonDocument(json).toJson());
 }

@@ -19,6 +19,14 @@ struct ModelSettings {
     }
 };
 
+/// A model on a server that speaks OpenAI's API.
+struct Endpoint {
+    QString url;  ///< The base, such as "https://host/v1".
+    QString model;
+    QString key;
+    bool in_use = false;  ///< In place of the local model; true for one at most.
+};
+
 struct Preferences {
     QString theme = "system";  ///< Or "light" or "dark".
     bool sidebar_open = true;
@@ -30,6 +38,12 @@ struct Preferences {
     QString export_folder;  ///< Empty: Downloads.
     QMap<QString, ModelSettings> models;  ///< The library, by path.
     QMap<QString, ChatSettings> presets;  ///< By name.
+    QList<Endpoint> endpoints;
+    bool share_model = false;  ///< Over the local API.
+    std::optional<int> api_port;
+
+    /// Null while replies come from the local model.
+    [[nodiscard]] const Endpoint* endpoint_in_use() const;
 };
 
 struct LoadedPreferences {

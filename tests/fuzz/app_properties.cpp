@@ -17,7 +17,7 @@ void insist(bool holds, const char* property) {
 
 void check_rich_text(const QString& html) {
     static const QRegularExpression harmless_tag(
-        R"(\G</?(?:p|div|span|pre|code|b|i|s|su[bp]|br|hr|table|t[rd])(?: \w+=[\w-]+)*>)"
+        R"(\G</?(?:p|div|span|pre|code|b|i|s|su[bp]|br|hr|table|t[rd])(?: \w+=[\w%-]+)*>)"
         R"(|\G</a>|\G<a href="(?i:\s*https?:)[^"]*">)");
     insist(html.size() < 1'000'000, "rich text is of bounded size");
     // A formula may cut a character in two, which is drawn as a box and would stop the matching.

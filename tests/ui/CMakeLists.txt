@@ -7,6 +7,7 @@ target_link_libraries(spillway_window_driver PUBLIC spillway_desktop Qt6::Test)
 set(libraries spillway_window_driver spillway_ui spillway_test_support)
 spillway_test(window LIBRARIES ${libraries})
 spillway_test(chatting LIBRARIES ${libraries})
+spillway_test(connecting LIBRARIES ${libraries})
 spillway_test(safety LIBRARIES ${libraries})
 
 foreach(tool window_tour window_benchmark)
@@ -17,7 +18,7 @@ foreach(tool window_tour window_benchmark)
 endforeach()
 
 # They only wait for the window, and compile twice as fast this way.
-foreach(target spillway_window_driver window_test chatting_test safety_test window_tour
-        window_benchmark)
+foreach(target spillway_window_driver window_test chatting_test connecting_test safety_test
+        window_tour window_benchmark)
     target_compile_options(${target} PRIVATE -O0)
 endforeach()

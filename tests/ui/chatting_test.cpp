@@ -228,8 +228,10 @@ private slots:
         store_chat("Rivers", "The Nile");
         start();
         const QString earlier = write_file("Notes/Rivers.json", "Not to be overwritten");
-        choose_from_menu("Rivers", "Export as JSON…");
+        choose_from_menu("Rivers", "Export…");
+        window_->click("Browse");
         window_->choose_folder(home_->path("Notes"));
+        window_->click("JSON");
         const QString exported = home_->path("Notes/Rivers-2.json");
         window_->wait_for("Exported to " + exported);
         QCOMPARE(store::read_file(earlier, 100), "Not to be overwritten");
@@ -238,9 +240,11 @@ private slots:
         QTRY_COMPARE(reply(), "The Nile");
         QCOMPARE(open_store().list().size(), 2);
         window_->click("Chat actions");
-        window_->click("Export as Markdown…");
-        window_->choose_folder(home_->path("Notes"));
-        window_->wait_for("Exported to " + home_->path("Notes/Rivers.md"));
+        window_->click("Export…");
+        window_->click("exportName");
+        window_->type(" (old)");
+        window_->click("Markdown");
+        window_->wait_for("Exported to " + home_->path("Notes/Rivers (old).md"));
     }
 
     void settings_belong_to_one_chat_and_presets_carry_them_to_another() {

@@ -9,7 +9,7 @@ Card {
 
     required property App app
     readonly property Conversation conversation: app.conversation
-    readonly property bool hasModel: app.session.ready || app.session.loading
+    readonly property bool hasModel: app.replier.hasModel
 
     signal attachmentWanted
     signal libraryWanted
@@ -49,7 +49,7 @@ Card {
         text: root.conversation.draft
         submitsOnEnter: true
         textSize: Theme.readingSize
-        placeholder: root.hasModel ? "Write a message" : "Load a model, then write a message"
+        placeholder: root.app.remotes.inUse ? "Write a message, to be sent to " + root.app.remotes.host : root.hasModel ? "Write a message" : "Load a model, then write a message"
         Layout.fillWidth: true
         Layout.maximumHeight: 200
         onTextChanged: root.conversation.draft = text

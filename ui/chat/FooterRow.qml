@@ -48,7 +48,7 @@ ColumnRow {
                 color: Theme.muted
             }
             Meter {
-                visible: root.app.replier.status !== ""
+                visible: root.app.replier.status.startsWith("Reading")
                 share: root.app.replier.promptProgress
                 Accessible.name: "Reading the prompt"
                 Layout.preferredWidth: 100
@@ -98,7 +98,8 @@ ColumnRow {
             Caption {
                 visible: !root.fromUser
                 text: root.source
-                elide: Text.ElideLeft
+                wrapMode: Text.Wrap
+                maximumLineCount: 2
                 Layout.leftMargin: Theme.gap
                 Layout.fillWidth: true
             }

@@ -9,7 +9,8 @@ Item {
 
     required property App app
     required property FilePicker picker
-    readonly property bool hasModel: app.session.ready || app.session.loading
+    readonly property bool hasModel: app.replier.hasModel
+    readonly property string whereChatsGo: app.remotes.inUse ? `This chat will be sent to ${app.remotes.host}.` : "Chats stay on this computer."
 
     signal libraryWanted
 
@@ -32,7 +33,7 @@ Item {
             Layout.alignment: Qt.AlignHCenter
         }
         Body {
-            text: root.hasModel ? "Chats stay on this computer. Drop in a text or code file to ask about it." : "Drop a GGUF file on this window. It may be larger than your graphics card: what does not fit is streamed."
+            text: root.hasModel ? root.whereChatsGo + " Drop in a text or code file to ask about it." : "Drop a GGUF file on this window. It may be larger than your graphics card: what does not fit is streamed."
             color: Theme.muted
             wrapMode: Text.Wrap
             lineHeight: 1.25

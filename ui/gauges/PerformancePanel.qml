@@ -8,6 +8,7 @@ Rectangle {
 
     required property App app
     readonly property ModelSession session: app.session
+    readonly property Remotes remotes: app.remotes
 
     color: Theme.side
 
@@ -28,7 +29,7 @@ Rectangle {
             text: "Performance"
         }
         Caption {
-            text: root.session.device
+            text: root.remotes.inUse ? "" : root.session.device
             horizontalAlignment: Text.AlignRight
             Layout.fillWidth: true
         }
@@ -38,14 +39,18 @@ Rectangle {
         x: header.x
         y: header.height
         width: header.width
-        glyph: "speedometer2"
-        text: root.session.ready ? "" : "Once a model is loaded, this shows where each layer lives and what limits the speed."
+        glyph: root.remotes.inUse ? "cloud" : "speedometer2"
+        text: {
+            if (root.remotes.inUse)
+                return `Replies come from ${root.remotes.host}.` + (root.session.ready ? ` ${root.session.name} stays loaded on this computer.` : "");
+            return root.session.ready ? "" : "Once a model is loaded, this shows where each layer lives and what limits the speed.";
+        }
     }
 
     ScrollColumn {
         anchors.fill: parent
         anchors.topMargin: header.height
-        visible: root.session.ready
+        visible: root.session.ready && !root.remotes.inUse
 
         GaugeGrid {
             monitor: root.app.monitor

@@ -16,6 +16,8 @@ T.Button {
     required property int tier
     required property bool current
     required property bool remembered
+    // False for the loaded model too, while a remote one is in use.
+    property bool answering: false
 
     implicitHeight: 58
     leftPadding: 12
@@ -28,7 +30,7 @@ T.Button {
 
     background: Highlight {
         button: root
-        selected: root.current
+        selected: root.answering
     }
     contentItem: RowLayout {
         spacing: Theme.gap

@@ -10,6 +10,8 @@ Sheet {
     required property App app
     required property FilePicker picker
 
+    signal remoteWanted
+
     title: "Models"
     onOpened: app.library.survey()
 
@@ -21,16 +23,31 @@ Sheet {
 
             LibraryEntry {
                 library: root.app.library
+                answering: current && !root.app.remotes.inUse
                 Layout.fillWidth: true
                 onClicked: {
+                    if (current)
+                        root.app.remotes.useLocal();
                     library.open(index);
+                    root.close();
+                }
+            }
+        }
+        Repeater {
+            model: root.app.remotes.rows
+
+            RemoteEntry {
+                remotes: root.app.remotes
+                Layout.fillWidth: true
+                onClicked: {
+                    remotes.use(index);
                     root.close();
                 }
             }
         }
     }
     Note {
-        text: root.app.library.count > 0 ? "" : "No models yet. Those that you open appear here, with any in the folders of LM Studio, Ollama and Hugging Face."
+        text: root.app.library.count > 0 ? "" : "No local models yet. Those that you open appear here, with any in the folders of LM Studio, Ollama and Hugging Face."
     }
     RowLayout {
         spacing: Theme.gap
@@ -44,19 +61,25 @@ Sheet {
             }
         }
         TextButton {
+            glyph: "cloud"
+            text: "Add a remote model"
+            onClicked: {
+                root.close();
+                root.remoteWanted();
+            }
+        }
+        TextButton {
             visible: root.app.session.ready
             glyph: "eject"
             text: "Unload"
             onClicked: root.app.session.unload()
         }
     }
-    Rectangle {
-        implicitHeight: 1
-        color: Theme.line
-        Layout.fillWidth: true
-        Layout.topMargin: Theme.gap
-        Layout.bottomMargin: Theme.gap
+    Rule {}
+    SharingSection {
+        app: root.app
     }
+    Rule {}
     DownloadSection {
         downloads: root.app.downloads
         onStarted: root.close()

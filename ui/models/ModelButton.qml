@@ -8,6 +8,7 @@ T.Button {
     id: root
 
     required property ModelSession session
+    required property Remotes remotes
 
     implicitWidth: implicitContentWidth + leftPadding + rightPadding
     implicitHeight: Theme.controlHeight
@@ -15,7 +16,7 @@ T.Button {
     hoverEnabled: true
     Accessible.name: text
     focusPolicy: Qt.TabFocus
-    text: session.name || "Choose a model"
+    text: remotes.name || session.name || "Choose a model"
     Accessible.description: "Opens the model library"
 
     background: Highlight {
@@ -24,16 +25,22 @@ T.Button {
     contentItem: RowLayout {
         spacing: Theme.gap
 
+        Badge {
+            visible: root.remotes.inUse
+            text: "Remote"
+        }
         Dot {
+            visible: !root.remotes.inUse
             color: root.session.loading ? Theme.disk : root.session.ready ? Theme.vram : Theme.strongLine
         }
         Heading {
             text: root.text
+            elide: Text.ElideMiddle
             Layout.fillWidth: true
         }
         Caption {
             visible: text !== ""
-            text: root.session.loading ? "Loading" : root.session.summary
+            text: root.remotes.host || (root.session.loading ? "Loading" : root.session.summary)
             Layout.fillWidth: true
         }
         Icon {

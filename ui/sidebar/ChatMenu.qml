@@ -26,14 +26,12 @@ ActionMenu {
         onTriggered: root.chats.togglePin(root.row)
     }
     ActionItem {
-        glyph: "markdown"
-        text: "Export as Markdown…"
-        onTriggered: root.chats.beginExport(root.row, "md")
-    }
-    ActionItem {
-        glyph: "filetype-json"
-        text: "Export as JSON…"
-        onTriggered: root.chats.beginExport(root.row, "json")
+        glyph: "box-arrow-up"
+        text: "Export…"
+        onTriggered: {
+            root.close();
+            root.chats.beginExport(root.row);
+        }
     }
     ActionItem {
         glyph: "trash3"

@@ -1,16 +1,9 @@
 #include "desktop/chat/chat_list.h"
 
 #include <QDateTime>
-#include <QDir>
-#include <QStandardPaths>
-
-#include "store/chat_export.h"
-#include "store/files.h"
 
 namespace spillway::desktop {
 namespace {
-
-constexpr qint64 kImportLimitBytes = 256 << 20;
 
 QString group_of(const store::ChatSummary& chat, qint64 midnight_ms) {
     constexpr qint64 kDayMs = 86'400'000;
@@ -23,8 +16,13 @@ QString group_of(const store::ChatSummary& chat, qint64 midnight_ms) {
 
 }  // namespace
 
-ChatList::ChatList(Storage& storage, Notices& notices, Conversation& conversation, Replier& replier)
-    : storage_(storage), notices_(notices), conversation_(conversation), replier_(replier) {
+ChatList::ChatList(Storage& storage, Notices& notices, Conversation& conversation, Replier& replier,
+                   ChatFiles& files)
+    : storage_(storage),
+      notices_(notices),
+      conversation_(conversation),
+      replier_(replier),
+      files_(files) {
     connect(this, &ChatList::queryChanged, this, &ChatList::reload);
     connect(&conversation, &Conversation::switched, this, &ChatList::reload);
     connect(&replier, &Replier::activeChanged, this, &ChatList::reload);
@@ -110,46 +108,8 @@ void ChatList::restore(const store::Chat& chat) {
     conversation_.open(chat.header.id);
 }
 
-void ChatList::beginExport(int row, const QString& extension) {
-    if (rows_.find(row) == nullptr) return;
-    exported_chat_ = rows_.find(row)->id;
-    export_extension_ = extension;
-    storage_.read(
-        [last = storage_.preferences().export_folder](store::ChatStore& /*chats*/) {
-            for (const QString& folder :
-                 {last, QStandardPaths::writableLocation(QStandardPaths::DownloadLocation)}) {
-                if (QFileInfo(folder).isDir()) return folder;
-            }
-            return QDir::homePath();
-        },
-        [this](const QString& folder) { emit exportFolderWanted(QUrl::fromLocalFile(folder)); });
-}
-
-void ChatList::exportTo(const QUrl& folder) {
-    if (!folder.isLocalFile()) return notices_.report("Choose a folder on this computer.");
-    const QDir place(folder.toLocalFile());
-    storage_.change_preferences([&](store::Preferences& all) { all.export_folder = place.path(); });
-    storage_.read(
-        [id = exported_chat_, extension = export_extension_, place](store::ChatStore& chats) {
-            const std::optional<store::Chat> chat = chats.load(id);
-            if (!chat) store::fail("That chat no longer exists.");
-            QString path = store::unused_name(
-                place.filePath(store::file_name_for(chat->header.title)), '.' + extension);
-            store::write_private_file(path, extension == "json" ? store::export_json(*chat)
-                                                                : store::export_markdown(*chat));
-            return path;
-        },
-        [this](const QString& path) { notices_.tell("Exported to " + path); });
-}
-
-void ChatList::importFrom(const QUrl& file) {
-    storage_.read(
-        [path = file.toLocalFile()](store::ChatStore& chats) {
-            const store::Chat chat = store::import_json(store::read_file(path, kImportLimitBytes));
-            chats.save_whole({chat});
-            return chat.header.id;
-        },
-        [this](store::Id id) { conversation_.open(id); });
+void ChatList::beginExport(int row) {
+    if (const ChatListRow* chat = rows_.find(row)) files_.begin_export(chat->id, chat->title);
 }
 
 }  // namespace spillway::desktop

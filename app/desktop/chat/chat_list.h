@@ -1,8 +1,6 @@
 #pragma once
 
-#include <QUrl>
-
-#include "desktop/chat/conversation.h"
+#include "desktop/chat/chat_files.h"
 
 namespace spillway::desktop {
 
@@ -36,7 +34,8 @@ class ChatList : public QObject {
     Q_PROPERTY(QString query MEMBER query_ NOTIFY queryChanged)
 
 public:
-    ChatList(Storage& storage, Notices& notices, Conversation& conversation, Replier& replier);
+    ChatList(Storage& storage, Notices& notices, Conversation& conversation, Replier& replier,
+             ChatFiles& files);
 
     Q_INVOKABLE void open(int row);
     /// Opens the chat `step` rows below the one on view.
@@ -45,17 +44,12 @@ public:
     Q_INVOKABLE void togglePin(int row);
     /// Offers to undo.
     Q_INVOKABLE void remove(int row);
-    /// Asks for a folder, by a signal. `extension` is "md" or "json".
-    Q_INVOKABLE void beginExport(int row, const QString& extension);
-    /// Writes that chat as a new file, named after its title.
-    Q_INVOKABLE void exportTo(const QUrl& folder);
-    Q_INVOKABLE void importFrom(const QUrl& file);
+    Q_INVOKABLE void beginExport(int row);
 
     QAbstractItemModel* rows() { return &rows_; }
 
 signals:
     void queryChanged();
-    void exportFolderWanted(const QUrl& suggestion);
 
 private:
     void reload();
@@ -66,10 +60,9 @@ private:
     Notices& notices_;
     Conversation& conversation_;
     Replier& replier_;
+    ChatFiles& files_;
     RowModel<ChatListRow> rows_;
     QString query_;
-    store::Id exported_chat_ = 0;
-    QString export_extension_;
 };
 
 }  // namespace spillway::desktop

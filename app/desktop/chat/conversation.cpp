@@ -14,7 +14,7 @@ Conversation::Conversation(Storage& storage, ModelSession& session, Replier& rep
     header_timer_.setSingleShot(true);
     header_timer_.setInterval(std::chrono::milliseconds(500));
     header_timer_.callOnTimeout([this] { storage_.save(chat_->header); });
-    connect(&session, &ModelSession::changed, this, &Conversation::changed);
+    connect(&replier, &Replier::modelChanged, this, &Conversation::changed);
     connect(&replier, &Replier::activeChanged, this, &Conversation::refresh);
     connect(&replier, &Replier::grew, this, [this] {
         if (replier_.chat() != chat_) return;
@@ -177,7 +177,7 @@ const ChatMessage* Conversation::message_at(int row) const {
 }
 
 bool Conversation::can_reply() const {
-    return (session_.ready() || session_.loading()) && !replier_.active();
+    return replier_.has_model() && !replier_.active();
 }
 
 int Conversation::context_tokens() const {
@@ -189,7 +189,7 @@ int Conversation::context_tokens() const {
 }
 
 double Conversation::context_share() const {
-    if (!session_.ready()) return 0;
+    if (!session_.ready() || replier_.is_remote()) return 0;
     return static_cast<double>(context_tokens()) / session_.context_tokens();
 }
 

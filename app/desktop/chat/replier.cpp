@@ -22,6 +22,10 @@ std::vector<Message> prompt_messages(const store::Chat& chat) {
     return messages;
 }
 
+double seconds_on(const QElapsedTimer& clock) {
+    return static_cast<double>(clock.nsecsElapsed()) / 1e9;
+}
+
 store::Ending ending_for(StopReason reason) {
     if (reason == StopReason::Cancelled) return store::Ending::Stopped;
     if (reason == StopReason::ContextFull) return store::Ending::OutOfRoom;
@@ -30,13 +34,20 @@ store::Ending ending_for(StopReason reason) {
 
 }  // namespace
 
-Replier::Replier(EngineLink& link, Storage& storage, ModelSession& session)
-    : engine_(link.engine()), storage_(storage), session_(session) {
+Replier::Replier(EngineLink& link, Storage& storage, ModelSession& session, Remotes& remotes)
+    : link_(link), storage_(storage), session_(session), remotes_(remotes) {
     link.subscribe(this, &Replier::on_progress);
     link.subscribe(this, &Replier::on_text);
     link.subscribe(this, &Replier::on_finished);
     link.subscribe(this, &Replier::on_failed);
-    connect(&session, &ModelSession::leaving, this, &Replier::stop);
+    connect(&remote_, &EndpointClient::wrote, this, &Replier::add_text);
+    connect(&remote_, &EndpointClient::finished, this, &Replier::on_remote_finished);
+    connect(&remote_, &EndpointClient::failed, this, &Replier::fail);
+    connect(&remotes, &Remotes::changed, this, &Replier::modelChanged);
+    connect(&session, &ModelSession::changed, this, &Replier::modelChanged);
+    connect(&session, &ModelSession::leaving, this, [this] {
+        if (!endpoint_) stop();
+    });
     stop_timer_.setSingleShot(true);
     stop_timer_.callOnTimeout(this, &Replier::abandon);
     draw_timer_.setSingleShot(true);
@@ -53,7 +64,9 @@ void Replier::start(std::shared_ptr<store::Chat> chat) {
     chat_ = std::move(chat);
     message_id_ = chat_->header.leaf;
     reply().ending = store::Ending::Cut;
-    reply().details.model = session_.name();
+    if (is_remote()) endpoint_ = *remotes_.current();
+    reply().details.model = is_remote() ? remotes_.name() : session_.name();
+    reply().details.remote_host = remotes_.host();
     reply().details.error.clear();
     std::vector<store::ChatMessage> unsaved{reply()};
     if (chat_->messages.contains(reply().parent))
@@ -71,21 +84,28 @@ void Replier::start(std::shared_ptr<store::Chat> chat) {
 }
 
 void Replier::ask(const Request& request) {
-    job_ = engine_.generate(request);
     reply_clock_.start();
     prompt_clock_.invalidate();
-    set_status(session_.loading() ? "Waiting for the model to load" : "Reading the prompt", 0);
+    if (endpoint_) {
+        remote_.generate(*endpoint_, request);
+        return set_status("Waiting for " + host_of(*endpoint_), 0);
+    }
+    job_ = link_.engine().generate(request);
+    if (session_.loading()) return set_status("Waiting for the model to load", 0);
+    if (link_.shared().requests() > 0) return set_status("Waiting for another program's reply", 0);
+    set_status("Reading the prompt", 0);
 }
 
 void Replier::stop() {
     if (!job_) return abandon();
-    engine_.cancel(*job_);
+    link_.engine().cancel(*job_);
     if (!stop_timer_.isActive()) stop_timer_.start(kStopPatience);
 }
 
 void Replier::abandon() {
     if (!active()) return;
-    if (job_) engine_.cancel(*job_);
+    if (job_) link_.engine().cancel(*job_);
+    remote_.cancel();
     end(store::Ending::Stopped);
 }
 
@@ -93,7 +113,7 @@ void Replier::on_progress(const event::PromptProgress& progress) {
     if (progress.job != job_ || progress.total_tokens == 0) return;
     if (!prompt_clock_.isValid()) prompt_clock_.start();
     const double share = static_cast<double>(progress.done_tokens) / progress.total_tokens;
-    const double elapsed_s = static_cast<double>(prompt_clock_.elapsed()) / 1000;
+    const double elapsed_s = seconds_on(prompt_clock_);
     QString status = "Reading " + counted(progress.total_tokens, "token");
     if (elapsed_s > 1 && share > 0 && share < 1) {
         status += QString(", about %1 left").arg(time_left_text(elapsed_s * (1 - share) / share));
@@ -102,10 +122,13 @@ void Replier::on_progress(const event::PromptProgress& progress) {
 }
 
 void Replier::on_text(const event::Text& text) {
-    if (text.job != job_) return;
-    reply().text += QString::fromStdString(text.text);
+    if (text.job == job_) add_text(QString::fromStdString(text.text));
+}
+
+void Replier::add_text(const QString& text) {
+    reply().text += text;
     if (!status_.isEmpty()) {
-        reply().details.first_token_s = static_cast<double>(reply_clock_.nsecsElapsed()) / 1e9;
+        reply().details.first_token_s = seconds_on(reply_clock_);
         set_status({}, 1);
     }
     if (!draw_timer_.isActive()) draw_timer_.start(kDrawInterval);
@@ -126,8 +149,20 @@ void Replier::on_finished(const event::Finished& finished) {
 }
 
 void Replier::on_failed(const event::Failed& failed) {
-    if (failed.job != job_) return;
-    reply().details.error = QString::fromStdString(failed.message);
+    if (failed.job == job_) fail(QString::fromStdString(failed.message));
+}
+
+void Replier::on_remote_finished(const ReplyStream::Outcome& outcome) {
+    constexpr double kShortestTimedS = 0.05;  // Any quicker, and the reply came all at once.
+    store::ReplyDetails& details = reply().details;
+    const double writing_s = seconds_on(reply_clock_) - details.first_token_s;
+    const bool timed = outcome.reply_tokens > 1 && writing_s > kShortestTimedS;
+    details.tokens_per_s = timed ? (outcome.reply_tokens - 1) / writing_s : 0;
+    end(outcome.hit_limit ? store::Ending::OutOfRoom : store::Ending::Complete);
+}
+
+void Replier::fail(const QString& sentence) {
+    reply().details.error = sentence;
     end(store::Ending::Failed);
 }
 
@@ -150,6 +185,7 @@ void Replier::end(store::Ending ending) {
     chat_.reset();
     message_id_ = 0;
     job_.reset();
+    endpoint_.reset();
     emit activeChanged();
 }
 

@@ -2,24 +2,25 @@
 
 #include <QElapsedTimer>
 
-#include "desktop/common/storage.h"
-#include "desktop/models/model_session.h"
+#include "desktop/remote/remotes.h"
 
 namespace spillway::desktop {
 
 /// Writes one reply at a time into its chat, whether or not that chat is on view, and commits it
-/// as it grows.
+/// as it grows. The text comes from the engine, or from the remote model that is in use.
 class Replier : public QObject {
     Q_OBJECT
     QML_ELEMENT
     QML_UNCREATABLE("App owns it")
     Q_PROPERTY(bool active READ active NOTIFY activeChanged)
+    /// A model is loaded, on its way or remote.
+    Q_PROPERTY(bool hasModel READ has_model NOTIFY modelChanged)
     /// What happens before the first token; empty after it.
     Q_PROPERTY(QString status MEMBER status_ NOTIFY statusChanged)
     Q_PROPERTY(double promptProgress MEMBER prompt_progress_ NOTIFY statusChanged)
 
 public:
-    Replier(EngineLink& link, Storage& storage, ModelSession& session);
+    Replier(EngineLink& link, Storage& storage, ModelSession& session, Remotes& remotes);
     ~Replier() override;
 
     /// Adds text to the chat's leaf, which is the assistant's. The model is asked only once that
@@ -31,12 +32,18 @@ public:
     void abandon();
 
     [[nodiscard]] bool active() const { return chat_ != nullptr; }
+    [[nodiscard]] bool has_model() const {
+        return is_remote() || session_.ready() || session_.loading();
+    }
+    /// Whether the next reply would be.
+    [[nodiscard]] bool is_remote() const { return remotes_.in_use(); }
     /// Null unless active.
     [[nodiscard]] const std::shared_ptr<store::Chat>& chat() const { return chat_; }
     [[nodiscard]] store::Id message_id() const { return message_id_; }
 
 signals:
     void activeChanged();
+    void modelChanged();
     void statusChanged();
     /// Text was added. Comes at most once a frame.
     void grew();
@@ -47,18 +54,24 @@ private:
     void on_text(const event::Text& text);
     void on_finished(const event::Finished& finished);
     void on_failed(const event::Failed& failed);
+    void on_remote_finished(const ReplyStream::Outcome& outcome);
+    void add_text(const QString& text);
+    void fail(const QString& sentence);
     void set_status(const QString& status, double progress);
     void commit();
     void end(store::Ending ending);
     store::ChatMessage& reply() { return chat_->messages.at(message_id_); }
 
-    Engine& engine_;
+    EngineLink& link_;
     Storage& storage_;
     ModelSession& session_;
+    Remotes& remotes_;
     std::shared_ptr<store::Chat> chat_;
     store::Id message_id_ = 0;
     int replies_started_ = 0;
     std::optional<JobId> job_;
+    std::optional<store::Endpoint> endpoint_;  ///< Of a remote reply.
+    EndpointClient remote_;
     QString status_;
     double prompt_progress_ = 0;
     QElapsedTimer reply_clock_;

@@ -1,26 +1,35 @@
 #include "desktop/chat/text_selection.h"
 
 #include <QRegularExpression>
+#include <QTextCursor>
 #include <QTextDocument>
 
 namespace spillway::desktop {
 namespace {
 
-/// With one character for each position in the row's editor.
-QString drawn_text(const TranscriptRow& row) {
-    if (row.kind == "user" || row.kind == "code") return row.source;
-    if (row.kind != "prose") return {};
+QString selected_prose(const QString& html, const TextSelection& selection, int row) {
     QTextDocument document;
     document.setDefaultStyleSheet("code, pre { white-space: pre-wrap; }");  // As in the theme.
-    document.setHtml(row.html());
-    return document.toPlainText();
-}
-
-/// Lists are drawn as tables, which puts each marker on a line of its own.
-QString with_markers_joined(QString prose) {
+    document.setHtml(html);
+    const QPoint range = selection.rangeIn(row, document.characterCount() - 1);
+    // As on screen, a cursor widens a selection that leaves a table to the whole table.
+    QTextCursor cursor(&document);
+    cursor.setPosition(range.x());
+    cursor.setPosition(range.y(), QTextCursor::KeepAnchor);
+    // Lists are drawn as tables, which puts each marker on a line of its own.
     static const QRegularExpression marker(R"(^([•☐☑]|\d+\.)\n)",
                                            QRegularExpression::MultilineOption);
-    return prose.replace(marker, R"(\1 )").trimmed();
+    return document.toPlainText()
+        .mid(cursor.selectionStart(), cursor.selectionEnd() - cursor.selectionStart())
+        .replace(marker, R"(\1 )")
+        .trimmed();
+}
+
+QString selected_in(const TranscriptRow& piece, const TextSelection& selection, int row) {
+    if (piece.kind == "prose") return selected_prose(piece.html(), selection, row);
+    if (piece.kind != "user" && piece.kind != "code") return {};
+    const QPoint range = selection.rangeIn(row, static_cast<int>(piece.source.size()));
+    return piece.source.mid(range.x(), range.y() - range.x());
 }
 
 }  // namespace
@@ -56,13 +65,11 @@ QString TextSelection::text() const {
     QString all;
     for (int index = from.first; index <= to.first && rows_.find(index) != nullptr; ++index) {
         const TranscriptRow& row = *rows_.find(index);
-        const QString whole = drawn_text(row);
-        const QPoint range = rangeIn(index, static_cast<int>(whole.size()));
-        const QString part = whole.sliced(range.x(), range.y() - range.x());
+        const QString part = selected_in(row, *this, index);
         if (part.isEmpty()) continue;
         if (!all.isEmpty() && row.first) all += "\n\n";
         if (!all.isEmpty() && !all.endsWith('\n')) all += '\n';
-        all += row.kind == "prose" ? with_markers_joined(part) : part;
+        all += part;
     }
     return all;
 }

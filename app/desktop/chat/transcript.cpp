@@ -40,6 +40,7 @@ QList<TranscriptRow> markdown_rows(store::Id message, const QString& text, bool 
 QString details_line(const store::ReplyDetails& details) {
     QStringList parts;
     if (!details.model.isEmpty()) parts << details.model;
+    if (!details.remote_host.isEmpty()) parts << "remote, on " + details.remote_host;
     if (details.tokens_per_s > 0) parts << short_number(details.tokens_per_s) + " tokens/s";
     if (details.first_token_s > 0)
         parts << short_number(details.first_token_s) + " s to first token";
@@ -53,6 +54,8 @@ QString ending_note(const store::ChatMessage& message) {
         case store::Ending::Stopped:
             return "Stopped.";
         case store::Ending::OutOfRoom:
+            if (!message.details.remote_host.isEmpty())
+                return "The reply reached the server's limit.";
             return "The reply stopped because the context is full.";
         case store::Ending::Failed:
             return message.details.error;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "desktop/common/mailbox.h"
-#include "spillway/engine.h"
+#include "server/shared_engine.h"
 
 namespace spillway::desktop {
 
@@ -11,11 +11,13 @@ class EngineLink : public QObject {
 
 public:
     EngineLink()
-        : engine_([this](const Event& happened) {
+        : shared_([this](const Event& happened) {
               events_.post([this, happened] { emit received(happened); });
           }) {}
 
-    Engine& engine() { return engine_; }
+    Engine& engine() { return shared_.engine(); }
+    /// The same engine, for the local API.
+    server::SharedEngine& shared() { return shared_; }
 
     /// Calls a method of `receiver` for every event of the kind that it takes.
     template <typename Receiver, typename Kind>
@@ -30,7 +32,7 @@ signals:
 
 private:
     Mailbox events_;
-    Engine engine_;
+    server::SharedEngine shared_;
 };
 
 }  // namespace spillway::desktop

@@ -23,7 +23,7 @@ public:
     QString size;
 };
 
-/// Downloads one model at a time, and loads it. Nothing else in Spillway uses the network.
+/// Downloads one model at a time, and loads it.
 class Downloads : public QObject {
     Q_OBJECT
     QML_ELEMENT

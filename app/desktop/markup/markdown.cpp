@@ -98,8 +98,9 @@ private:
                 blocks_.back().next_number = static_cast<const MD_BLOCK_OL_DETAIL*>(detail)->start;
                 [[fallthrough]];
             case MD_BLOCK_UL:
-                return wrap(blocks_.back().table_depth == 1 ? "<table class=list cellspacing=0>"
-                                                            : "<table cellspacing=0>",
+                return wrap(blocks_.back().table_depth == 1
+                                ? "<table class=list cellspacing=0 width=100%>"
+                                : "<table cellspacing=0 width=100%>",
                             "</table>");
             case MD_BLOCK_LI:
                 return start_item(*static_cast<const MD_BLOCK_LI_DETAIL*>(detail));

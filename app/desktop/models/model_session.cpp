@@ -27,7 +27,8 @@ ModelSession::ModelSession(EngineLink& link, Storage& storage, Notices& notices,
     link.subscribe(this, &ModelSession::on_cancelled);
     link.subscribe(this, &ModelSession::on_failed);
     const store::Preferences& before = storage.preferences();
-    const QString first = launch_.model.empty() ? before.last_model : launch_.model.c_str();
+    QString first = QString::fromStdString(launch_.model);
+    if (first.isEmpty() && before.endpoint_in_use() == nullptr) first = before.last_model;
     if (!before.loading_model.isEmpty()) {
         notices.warn(
             QString("Spillway closed while it was loading %1, so that model was not loaded "
@@ -84,6 +85,7 @@ void ModelSession::load(const Load& wanted) {
     coming_ = wanted;
     job_ = engine_.load(wanted.options);
     on_progress({.job = *job_});
+    emit loadBegun();
     emit changed();
 }
 

@@ -56,6 +56,7 @@ public:
 signals:
     void changed();
     void progressChanged();
+    void loadBegun();
     /// The loaded model is about to go.
     void leaving();
 

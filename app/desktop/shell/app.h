@@ -6,6 +6,7 @@
 #include "desktop/gauges/monitor.h"
 #include "desktop/models/library.h"
 #include "desktop/models/model_options.h"
+#include "desktop/models/sharing.h"
 #include "desktop/shell/appearance.h"
 
 namespace spillway::desktop {
@@ -22,11 +23,14 @@ class App : public QObject {
     Q_PROPERTY(spillway::desktop::ModelOptions* modelOptions READ model_options CONSTANT)
     Q_PROPERTY(spillway::desktop::Library* library READ library CONSTANT)
     Q_PROPERTY(spillway::desktop::Downloads* downloads READ downloads CONSTANT)
+    Q_PROPERTY(spillway::desktop::Remotes* remotes READ remotes CONSTANT)
+    Q_PROPERTY(spillway::desktop::Sharing* sharing READ sharing CONSTANT)
     Q_PROPERTY(spillway::desktop::Placement* placement READ placement CONSTANT)
     Q_PROPERTY(spillway::desktop::Monitor* monitor READ monitor CONSTANT)
     Q_PROPERTY(spillway::desktop::Replier* replier READ replier CONSTANT)
     Q_PROPERTY(spillway::desktop::Conversation* conversation READ conversation CONSTANT)
     Q_PROPERTY(spillway::desktop::ChatOptions* options READ options CONSTANT)
+    Q_PROPERTY(spillway::desktop::ChatFiles* chatFiles READ chat_files CONSTANT)
     Q_PROPERTY(spillway::desktop::ChatList* chats READ chats CONSTANT)
 
 public:
@@ -44,11 +48,14 @@ public:
     ModelOptions* model_options() { return &model_options_; }
     Library* library() { return &library_; }
     Downloads* downloads() { return &downloads_; }
+    Remotes* remotes() { return &remotes_; }
+    Sharing* sharing() { return &sharing_; }
     Placement* placement() { return &placement_; }
     Monitor* monitor() { return &monitor_; }
     Replier* replier() { return &replier_; }
     Conversation* conversation() { return &conversation_; }
     ChatOptions* options() { return &options_; }
+    ChatFiles* chat_files() { return &chat_files_; }
     ChatList* chats() { return &chats_; }
 
 private:
@@ -62,12 +69,15 @@ private:
     Library library_{link_, storage_, notices_, session_};
     ModelOptions model_options_{session_};
     Downloads downloads_{notices_, session_};
+    Remotes remotes_{storage_, session_};
+    Sharing sharing_{link_, storage_, notices_};
     Placement placement_{link_, session_};
     Monitor monitor_{link_, placement_};
-    Replier replier_{link_, storage_, session_};
+    Replier replier_{link_, storage_, session_, remotes_};
     Conversation conversation_{storage_, session_, replier_};
     ChatOptions options_{storage_, session_, conversation_};
-    ChatList chats_{storage_, notices_, conversation_, replier_};
+    ChatFiles chat_files_{storage_, notices_, conversation_};
+    ChatList chats_{storage_, notices_, conversation_, replier_, chat_files_};
     TaskQueue file_tasks_{notices_.reporter()};
 };
 

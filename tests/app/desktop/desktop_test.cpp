@@ -13,6 +13,7 @@
 #include "desktop/markup/highlight.h"
 #include "desktop/markup/markdown.h"
 #include "desktop/markup/segments.h"
+#include "desktop/remote/endpoint_client.h"
 #include "fuzz/app_properties.h"
 #include "spillway/engine.h"
 #include "store/files.h"
@@ -204,6 +205,37 @@ private slots:
         gauge.add(40, 20);
         QCOMPARE(redraws, 1);
         QCOMPARE(gauge.ceiling_height(), 0.5);
+    }
+
+    void a_remote_reply_is_the_same_however_its_bytes_are_cut() {
+        const QByteArray events =
+            ": ping\r\n\r\n"
+            "data: {'choices': [{'delta': {'role': 'assistant', 'content': null}}]}\r\n\r\n"
+            "data: {'choices': [{'delta': {'reasoning_content': 'Hm'}}]}\n\n"
+            "data:{'choices': [{'delta': {'content': '東京'}, 'finish_reason': 'length'}]}\n\n"
+            "data: {'choices': [], 'usage': {'completion_tokens': 3}}\n\ndata: [DONE]\n\n";
+        for (qsizetype cut = 0; cut < events.size(); ++cut) {
+            ReplyStream stream;
+            QString text = stream.push(events.left(cut).replace('\'', '"'));
+            text += stream.push(events.mid(cut).replace('\'', '"'));
+            QCOMPARE(text, "<think>Hm</think>\n\n東京");
+            QVERIFY(stream.outcome().complete && stream.outcome().hit_limit);
+            QCOMPARE(stream.outcome().reply_tokens, 3);
+        }
+        ReplyStream failing;
+        failing.push("data: {\"error\": {\"message\": \"No room\"}}\n\n");
+        QCOMPARE(failing.outcome().error, "No room");
+    }
+
+    void an_endpoint_is_taken_in_its_usual_spellings() {
+        for (const char* typed :
+             {" http://a:1", "http://a:1/", "http://a:1/v1/", "http://a:1/v1/chat/completions"}) {
+            QCOMPARE(endpoint_base(typed), "http://a:1/v1");
+        }
+        for (const char* typed :
+             {"", "a:1", "file:///v1", "https://me:key@a/v1", "https://a?key=1"}) {
+            QVERIFY_THROWS_EXCEPTION(Error, endpoint_base(typed));
+        }
     }
 
     void links_to_the_hub_are_read_and_others_refused() {

@@ -1,0 +1,149 @@
+#include "desktop/remote/endpoint_client.h"
+
+#include <QJsonDocument>
+#include <QNetworkReply>
+
+#include "desktop/markup/markdown.h"
+#include "desktop/markup/segments.h"
+#include "store/files.h"
+#include "store/json_fields.h"
+
+namespace spillway::desktop {
+namespace {
+
+constexpr int kStatusOk = 200;
+constexpr qint64 kLongestBodyBytes = 4 << 20;
+
+bool continues_reply(const Request& request) {
+    return !request.messages.empty() && request.messages.back().role == "assistant";
+}
+
+QByteArray completion_body(const QString& model, const Request& request) {
+    QJsonArray messages;
+    for (const auto& [role, content] : request.messages) {
+        messages.append(
+            QJsonObject{{"role", role.c_str()}, {"content", QString::fromStdString(content)}});
+    }
+    QJsonObject body{{"model", model},
+                     {"messages", messages},
+                     {"stream", true},
+                     {"stream_options", QJsonObject{{"include_usage", true}}}};
+    // Only OpenAI's own fields: servers differ on the others, and some refuse them.
+    const QJsonObject sampling = store::to_json(request.sampling);
+    for (const char* key : {"temperature", "top_p", "presence_penalty", "frequency_penalty"}) {
+        body[key] = sampling[key];
+    }
+    if (continues_reply(request)) {
+        body["continue_final_message"] = true;
+        body["add_generation_prompt"] = false;
+    }
+    return QJsonDocument(body).toJson(QJsonDocument::Compact);
+}
+
+}  // namespace
+
+QString endpoint_base(const QString& typed) {
+    QUrl url(typed.trimmed());
+    if (!is_web_link(url.toString()) || url.host().isEmpty()) {
+        store::fail("The address must begin with http:// or https://.");
+    }
+    if (!url.userInfo().isEmpty() || url.hasQuery()) {
+        store::fail("The address cannot hold a password or a query. A key goes in its own field.");
+    }
+    QString path = url.adjusted(QUrl::StripTrailingSlash).path();
+    path.remove("/chat/completions");
+    url.setPath(path.size() > 1 ? path : "/v1");
+    return url.toString(QUrl::RemoveFragment);
+}
+
+QString host_of(const store::Endpoint& endpoint) {
+    return QUrl(endpoint.url).adjusted(QUrl::RemoveUserInfo).authority();
+}
+
+void EndpointClient::list_models(const store::Endpoint& endpoint) {
+    send(endpoint, "/models", {});
+    connect(reply_, &QNetworkReply::finished, this, &EndpointClient::end_listing);
+}
+
+void EndpointClient::generate(const store::Endpoint& endpoint, const Request& request) {
+    stream_ = ReplyStream(continues_reply(request) &&
+                          split_reasoning(request.messages.back().content.c_str()).still_thinking);
+    send(endpoint, "/chat/completions", completion_body(endpoint.model, request));
+    connect(reply_, &QNetworkReply::readyRead, this, &EndpointClient::read_events);
+    connect(reply_, &QNetworkReply::finished, this, &EndpointClient::end_reply);
+}
+
+void EndpointClient::cancel() {
+    if (reply_ == nullptr) return;
+    reply_->disconnect(this);
+    reply_->abort();
+    std::exchange(reply_, nullptr)->deleteLater();
+}
+
+void EndpointClient::send(const store::Endpoint& endpoint, const QString& path,
+                          const QByteArray& body) {
+    constexpr int kListingSilenceMs = 20'000;
+    constexpr int kReplySilenceMs = 600'000;  // A long prompt may take minutes.
+    cancel();
+    endpoint_ = endpoint;
+    QNetworkRequest request(endpoint.url + path);
+    request.setAttribute(QNetworkRequest::RedirectPolicyAttribute,
+                         QNetworkRequest::ManualRedirectPolicy);
+    request.setTransferTimeout(body.isEmpty() ? kListingSilenceMs : kReplySilenceMs);
+    request.setHeader(QNetworkRequest::ContentTypeHeader, "application/json");
+    request.setRawHeader("Accept-Encoding", "identity");  // Compression holds events back.
+    if (!endpoint.key.isEmpty())
+        request.setRawHeader("Authorization", "Bearer " + endpoint.key.toUtf8());
+    if (!network_) network_.emplace();
+    reply_ = body.isEmpty() ? network_->get(request) : network_->post(request, body);
+    reply_->setReadBufferSize(kLongestBodyBytes);
+}
+
+int EndpointClient::status() const {
+    return reply_->attribute(QNetworkRequest::HttpStatusCodeAttribute).toInt();
+}
+
+void EndpointClient::read_events() {
+    if (status() != kStatusOk || !reply_->isOpen()) return;
+    if (const QString text = stream_.push(reply_->readAll()); !text.isEmpty()) emit wrote(text);
+    if (!stream_.outcome().error.isEmpty()) fail("%1 failed", stream_.outcome().error);
+}
+
+void EndpointClient::end_reply() {
+    if (status() != kStatusOk) return fail_by_status();
+    read_events();
+    if (reply_ == nullptr) return;
+    if (!stream_.outcome().complete) return fail("The connection to %1 ended before the reply did");
+    cancel();
+    emit finished(stream_.outcome());
+}
+
+void EndpointClient::end_listing() {
+    if (status() != kStatusOk || !reply_->isOpen()) return fail_by_status();
+    const QJsonArray entries = QJsonDocument::fromJson(reply_->readAll())["data"].toArray();
+    QStringList models;
+    for (const QJsonValue entry : entries) models.append(entry["id"].toString());
+    models.removeAll(QString());
+    if (models.isEmpty()) return fail("%1 lists no models; check the address, or name the model");
+    cancel();
+    emit listed(models);
+}
+
+void EndpointClient::fail_by_status() {
+    if (!reply_->isOpen()) return fail("%1 did not answer in time");
+    if (status() == 0) return fail("%1 cannot be reached", reply_->errorString());
+    const QString detail = error_message_in(reply_->readAll());
+    if (status() == 401) return fail("%1 did not accept the key", detail);
+    fail("%1 answered with status " + QString::number(status()), detail);
+}
+
+void EndpointClient::fail(const QString& sentence, QString detail) {
+    constexpr qsizetype kLongestDetail = 300;
+    cancel();
+    if (!endpoint_.key.isEmpty()) detail.replace(endpoint_.key, "[key]");
+    QString message = sentence.arg(host_of(endpoint_));
+    if (!detail.isEmpty()) message += ": " + store::tidy_title(detail, kLongestDetail);
+    emit failed(message.endsWith('.') ? message : message + '.');
+}
+
+}  // namespace spillway::desktop

@@ -1,0 +1,60 @@
+#include "desktop/remote/reply_stream.h"
+
+#include <QJsonDocument>
+#include <utility>
+
+namespace spillway::desktop {
+
+QString ReplyStream::push(const QByteArray& bytes) {
+    constexpr qsizetype kLongestLineBytes = 4 << 20;
+    QString text;
+    for (const char byte : bytes) {
+        if (!outcome_.error.isEmpty()) break;
+        if (byte != '\n' && byte != '\r') {
+            line_ += byte;
+            if (line_.size() > kLongestLineBytes) outcome_.error = "it sent a line of over 4 MiB";
+            continue;
+        }
+        const QByteArray line = std::exchange(line_, {});
+        // Some servers send a failure under a field of its own.
+        if (line.startsWith("data:") || line.startsWith("error:")) {
+            text += take_event(line.sliced(line.indexOf(':') + 1).trimmed());
+        }
+    }
+    return text;
+}
+
+QString ReplyStream::take_event(const QByteArray& data) {
+    if (data == "[DONE]") outcome_.complete = true;
+    if (data == "[DONE]" || data.isEmpty()) return {};
+    const QJsonDocument chunk = QJsonDocument::fromJson(data);
+    if (!chunk.isObject()) outcome_.error = "it sent an event that is not JSON";
+    if (chunk.isObject() && !chunk["choices"].isArray()) outcome_.error = error_message_in(data);
+    outcome_.reply_tokens = chunk["usage"]["completion_tokens"].toInt(outcome_.reply_tokens);
+    const QJsonValue choice = chunk["choices"][0];
+    if (const QString reason = choice["finish_reason"].toString(); !reason.isEmpty()) {
+        outcome_.complete = true;
+        outcome_.hit_limit = reason == "length";
+    }
+    return take_delta(choice["delta"]);
+}
+
+QString ReplyStream::take_delta(const QJsonValue& delta) {
+    QString text = delta["reasoning_content"].toString(delta["reasoning"].toString());
+    if (!text.isEmpty() && !std::exchange(reasoning_, true) && !opened_before_)
+        text.prepend("<think>");
+    const QString content = delta["content"].toString();
+    if (!content.isEmpty() && std::exchange(reasoning_, false)) text += "</think>\n\n";
+    return text + content;
+}
+
+QString error_message_in(const QByteArray& body) {
+    const QJsonDocument json = QJsonDocument::fromJson(body);
+    for (const QJsonValue& place :
+         {json["error"]["message"], json["error"], json["message"], json["detail"]}) {
+        if (place.isString()) return place.toString();
+    }
+    return {};
+}
+
+}  // namespace spillway::desktop

@@ -1,0 +1,66 @@
+import QtQuick
+import QtQuick.Layouts
+import Spillway
+import Spillway.App
+
+ColumnLayout {
+    id: root
+
+    required property App app
+    readonly property Sharing sharing: app.sharing
+
+    spacing: Theme.gap
+
+    RowLayout {
+        spacing: Theme.gap
+
+        ColumnLayout {
+            spacing: 2
+
+            Heading {
+                text: "Share the loaded model"
+            }
+            Caption {
+                text: "Programs on this computer can then use it, through OpenAI's API."
+                Layout.fillWidth: true
+            }
+        }
+        Caption {
+            text: "Port"
+        }
+        Field {
+            objectName: "port"
+            text: root.sharing.port
+            Accessible.name: "Port"
+            Layout.preferredWidth: 64
+            Layout.rightMargin: Theme.gap
+            validator: IntValidator {
+                bottom: 0
+                top: 65535
+            }
+            onEditingFinished: root.sharing.port = Number(text)
+        }
+        Toggle {
+            objectName: "sharing"
+            text: "Share the loaded model"
+            on: root.sharing.on
+            onClicked: {
+                forceActiveFocus();  // Takes in a port that was being typed.
+                root.sharing.on = !on;
+            }
+        }
+    }
+    TextButton {
+        objectName: "apiAddress"
+        visible: text !== ""
+        glyph: "clipboard"
+        text: root.sharing.url
+        Accessible.description: "Copies the address"
+        onClicked: root.app.copy(text)
+    }
+    Note {
+        objectName: "sharingProblem"
+        text: root.sharing.problem
+        alarming: true
+    }
+}
