@@ -8,14 +8,16 @@ Item {
 
     enum Use {
         Open,
-        Import
+        Import,
+        Draft
     }
 
     required property App app
     property int use: FilePicker.Open
+    readonly property string modelFilter: "GGUF models (*.gguf *.GGUF)"
 
     function pickModel() {
-        ask(FilePicker.Open, "Open a model", "GGUF models (*.gguf *.GGUF)");
+        ask(FilePicker.Open, "Open a model", modelFilter);
     }
 
     function pickAttachment() {
@@ -43,6 +45,8 @@ Item {
         onAccepted: {
             if (root.use === FilePicker.Import)
                 root.app.chatFiles.importFrom(selectedFile);
+            else if (root.use === FilePicker.Draft)
+                root.app.drafts.useFile(selectedFile);
             else
                 root.app.openFiles([selectedFile]);
         }
@@ -53,5 +57,13 @@ Item {
         objectName: "folderDialog"
         title: "Choose a folder"
         onAccepted: root.app.chatFiles.chooseFolder(selectedFolder)
+    }
+
+    Connections {
+        target: root.app.drafts
+
+        function onFileWanted() {
+            root.ask(FilePicker.Draft, "Choose a draft model", root.modelFilter);
+        }
     }
 }

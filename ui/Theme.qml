@@ -31,6 +31,7 @@ QtObject {
     readonly property color vram: dark ? "#3fbcc8" : "#12909f"
     readonly property color ram: dark ? "#8b8ff5" : "#7d7fe8"
     readonly property color disk: dark ? "#e8ad4e" : "#e5a030"
+    readonly property color draft: dark ? "#e58bb4" : "#d2669a"
 
     readonly property string family: "Inter"
     readonly property string monoFamily: "JetBrains Mono"

@@ -13,11 +13,12 @@ target_link_libraries(spillway_markup PUBLIC Qt6::Core PRIVATE PkgConfig::md4c)
 # Each name stands for a header and its source file.
 set(classes
     chat/attachment_file chat/chat_files chat/chat_list chat/chat_options chat/conversation
-    chat/replier chat/text_selection chat/transcript
+    chat/pacer chat/replier chat/text_selection chat/transcript
     common/choice common/mailbox common/notices common/storage common/task_queue common/wording
     download/downloads download/http download/hub
     gauges/advice gauges/bill gauges/gauge gauges/monitor gauges/placement gauges/sparkline
-    models/library models/model_options models/model_search models/model_session models/sharing
+    models/drafts models/library models/model_options models/model_search models/model_session
+    models/sharing
     remote/endpoint_client remote/remotes remote/reply_stream
     shell/app shell/appearance shell/command_line shell/icon shell/log_file
     shell/single_instance shell/window)

@@ -2,10 +2,46 @@
 
 #include <QDateTime>
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 
 namespace spillway::store {
+namespace {
+
+/// Each stored name, with its words.
+constexpr std::array<std::pair<const char*, const char*>, 3> kShortcuts = {{
+    {"skip_layers", "skipped layers"},
+    {"early_exit", "early exit"},
+    {"requant_q4k", "weights requantised to Q4_K"},
+}};
+
+QStringList names_of_shortcuts(const std::array<bool, kShortcuts.size()>& used) {
+    QStringList names;
+    for (size_t index = 0; index < used.size(); ++index) {
+        if (used[index]) names << kShortcuts[index].first;
+    }
+    return names;
+}
+
+}  // namespace
+
+QStringList shortcut_names(const Shortcuts& shortcuts) {
+    return names_of_shortcuts({shortcuts.skip_threshold.has_value(),
+                               shortcuts.early_exit.has_value(), shortcuts.requant_q4k});
+}
+
+QStringList shortcut_names(const ReplyStats& stats) {
+    return names_of_shortcuts(
+        {stats.skipped_layers > 0, stats.early_exits > 0, stats.requantized_layers > 0});
+}
+
+QString shortcuts_text(const QStringList& names) {
+    QStringList words = names;
+    for (const auto& [name, text] : kShortcuts)
+        std::replace(words.begin(), words.end(), QString(name), QString(text));
+    return words.join(", ");
+}
 
 Id new_id() {
     static std::atomic<Id> last_id = 0;

@@ -2,8 +2,7 @@
 // sibling of the message that it replaces.
 #pragma once
 
-#include <QList>
-#include <QString>
+#include <QStringList>
 #include <map>
 #include <optional>
 #include <vector>
@@ -38,7 +37,15 @@ struct ReplyDetails {
     int dropped_messages = 0;
     QString error;
     QString remote_host;  ///< Empty for a local model.
+    double tokens_per_pass = 0;
+    QStringList shortcuts;  ///< The lossy ones that touched the reply, by `shortcut_names`.
 };
+
+/// The stored names of the shortcuts that are turned on; of those that a reply met with.
+QStringList shortcut_names(const Shortcuts& shortcuts);
+QStringList shortcut_names(const ReplyStats& stats);
+/// Such as "skipped layers, early exit".
+QString shortcuts_text(const QStringList& names);
 
 struct ChatMessage {
     Id id = 0;

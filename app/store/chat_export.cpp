@@ -38,6 +38,8 @@ QByteArray export_markdown(const Chat& chat) {
     for (const ChatMessage* message : chat.branch(chat.header.leaf)) {
         add_section(message->role == Role::User ? "User" : "Assistant",
                     text_with_attachments(*message));
+        const QStringList& shortcuts = message->details.shortcuts;
+        if (!shortcuts.isEmpty()) text += "\n*Lossy: " + shortcuts_text(shortcuts) + ".*\n";
     }
     return text.toUtf8();
 }

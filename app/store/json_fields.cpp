@@ -53,7 +53,8 @@ ChatSettings settings_from(const QJsonObject& json) {
 }
 
 QJsonObject to_json(const ReplyDetails& details) {
-    if (details.model.isEmpty() && details.error.isEmpty()) return {};
+    if (details.model.isEmpty() && details.error.isEmpty() && details.shortcuts.isEmpty())
+        return {};
     QJsonObject json{{"model", details.model},
                      {"tokens_per_s", details.tokens_per_s},
                      {"first_token_s", details.first_token_s},
@@ -61,6 +62,9 @@ QJsonObject to_json(const ReplyDetails& details) {
                      {"dropped_messages", details.dropped_messages},
                      {"error", details.error}};
     if (!details.remote_host.isEmpty()) json["remote_host"] = details.remote_host;
+    if (details.tokens_per_pass > 0) json["tokens_per_pass"] = details.tokens_per_pass;
+    if (!details.shortcuts.isEmpty())
+        json["shortcuts"] = QJsonArray::fromStringList(details.shortcuts);
     return json;
 }
 
@@ -71,7 +75,9 @@ ReplyDetails details_from(const QJsonObject& json) {
             .context_tokens = json["context_tokens"].toInt(),
             .dropped_messages = json["dropped_messages"].toInt(),
             .error = json["error"].toString(),
-            .remote_host = json["remote_host"].toString()};
+            .remote_host = json["remote_host"].toString(),
+            .tokens_per_pass = json["tokens_per_pass"].toDouble(),
+            .shortcuts = json["shortcuts"].toVariant().toStringList()};
 }
 
 QJsonArray to_json(const QList<Attachment>& attachments) {

@@ -2,6 +2,7 @@
 
 #include <QFileInfo>
 #include <QJsonDocument>
+#include <array>
 
 #include "spillway/error.h"
 #include "store/files.h"
@@ -13,18 +14,44 @@ namespace {
 constexpr int kPreferencesVersion = 1;
 constexpr qint64 kPreferencesLimitBytes = 64 << 20;
 
+/// In the order of DraftChoice.
+constexpr std::array kDraftNames = {"auto", "off", "lookup", "self"};
+
+DraftChoice draft_from(const QString& name) {
+    const auto* found = std::find(kDraftNames.begin(), kDraftNames.end(), name);
+    if (found == kDraftNames.end()) return DraftChoice::Auto;
+    return static_cast<DraftChoice>(found - kDraftNames.begin());
+}
+
+std::optional<float> threshold_from(const QJsonValue& json) {
+    const double cosine = json.toDouble(-1);
+    return cosine >= 0 && cosine <= 1 ? std::optional(static_cast<float>(cosine)) : std::nullopt;
+}
+
 QJsonObject model_json(const ModelSettings& settings) {
     QJsonObject json{{"context_tokens", settings.context_tokens}};
     if (settings.resident_layers) json["resident_layers"] = *settings.resident_layers;
     if (settings.sampling) json["sampling"] = to_json(*settings.sampling);
     if (settings.kv_type == KvType::Q8_0) json["kv_type"] = "q8_0";
+    const Speculation& speculation = settings.speculation;
+    json["draft"] = kDraftNames.at(static_cast<size_t>(speculation.draft));
+    if (!speculation.draft_model.empty()) json["draft_model"] = speculation.draft_model.c_str();
+    const Shortcuts& shortcuts = settings.shortcuts;
+    if (shortcuts.skip_threshold) json["skip_threshold"] = *shortcuts.skip_threshold;
+    if (shortcuts.early_exit) json["early_exit"] = *shortcuts.early_exit;
+    if (shortcuts.requant_q4k) json["requant_q4k"] = true;
     return json;
 }
 
 ModelSettings model_from(const QJsonValue& json) {
-    ModelSettings settings{.context_tokens = std::max(0, json["context_tokens"].toInt()),
-                           .sampling = sampling_from(json["sampling"]),
-                           .kv_type = json["kv_type"] == "q8_0" ? KvType::Q8_0 : KvType::F16};
+    ModelSettings settings{
+        .context_tokens = std::max(0, json["context_tokens"].toInt()),
+        .sampling = sampling_from(json["sampling"]),
+        .kv_type = json["kv_type"] == "q8_0" ? KvType::Q8_0 : KvType::F16,
+        .speculation = {draft_from(json["draft"].toString()),
+                        json["draft_model"].toString().toStdString()},
+        .shortcuts = {threshold_from(json["skip_threshold"]), threshold_from(json["early_exit"]),
+                      json["requant_q4k"].toBool()}};
     if (const int layers = json["resident_layers"].toInt(-1); layers >= 0) {
         settings.resident_layers = layers;
     }

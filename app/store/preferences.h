@@ -12,10 +12,13 @@ struct ModelSettings {
     std::optional<int> resident_layers;  ///< Unset: Auto.
     std::optional<Sampling> sampling;
     KvType kv_type = KvType::F16;
+    Speculation speculation;
+    Shortcuts shortcuts;
 
     /// Whether any of these bears on whether the model loads.
     [[nodiscard]] bool affects_loading() const {
-        return context_tokens > 0 || resident_layers || kv_type != KvType::F16;
+        return context_tokens > 0 || resident_layers || kv_type != KvType::F16 ||
+               !speculation.draft_model.empty() || !shortcut_names(shortcuts).isEmpty();
     }
 };
 

@@ -99,7 +99,7 @@ private slots:
     void cleanup() { window_.reset(); }
 
     void random_use_loses_nothing_and_leaves_a_working_app() {
-        const QStringList models{write_model("a.gguf"), write_model("b.gguf", "Other", 1024)};
+        const QStringList models{write_model("a.gguf"), write_model("b.gguf", "Other", 2048)};
         Ledger ledger;
         RandomUse use(
             qEnvironmentVariableIntValue("SPILLWAY_TEST_SEED"), models,
@@ -115,7 +115,7 @@ private slots:
     }
 
     void kills_at_random_moments_lose_no_sent_message() {
-        const QStringList models{write_model("a.gguf"), write_model("b.gguf", "Other", 1024)};
+        const QStringList models{write_model("a.gguf"), write_model("b.gguf", "Other", 2048)};
         QRandomGenerator random(1);
         Ledger ledger;
         int found = 0;

@@ -1,5 +1,6 @@
 // Getting, loading and placing models, in the real window on the real engine.
 #include "app/desktop/loopback_hub.h"
+#include "store/chat_export.h"
 #include "ui/window_fixture.h"
 
 using namespace spillway;
@@ -7,6 +8,25 @@ using namespace spillway::testing;
 
 class WindowTest : public QObject, WindowFixture {
     Q_OBJECT
+
+    void choose(const QString& setting, const QString& option) {
+        window_->wait_for(setting + " choice").forceActiveFocus();
+        window_->click(setting + " choice");
+        window_->click(option);
+        QTRY_COMPARE_WITH_TIMEOUT(window_->wait_for(setting + " choice").property("text"), option,
+                                  kSlowMs);
+    }
+
+    /// Unlike Stop, always waits for the reply's figures.
+    void stop_in_engine() {
+        const QObject listener;
+        connect(&app().link(), &desktop::EngineLink::received, &listener,
+                [&](const Event& happened) {
+                    if (const auto* text = std::get_if<event::Text>(&happened))
+                        app().link().engine().cancel(text->job);
+                });
+        window_->wait_for("Stopped.");
+    }
 
 private slots:
     void init() { set_up(); }
@@ -37,7 +57,7 @@ private slots:
         window_->wait_for("Stopped.");
         QVERIFY(window_->shows("to first token"));
 
-        window_->click("Auto");
+        window_->click("autoPlacement");
         QTRY_COMPARE(app().placement()->plan().resident_layers, 4);
     }
 
@@ -127,6 +147,97 @@ private slots:
         QVERIFY(window_->wait_for("problem").property("text").toString().contains("VRAM"));
         window_->wait_for("1,024 tokens");
         QCOMPARE(app().session()->options_for(app().session()->path()).context_tokens, 0);
+    }
+
+    void a_streamed_model_is_offered_a_compatible_draft_from_the_library() {
+        write_model(".lmstudio/models/small.gguf", "Small");
+        const QString foreign = write_model("foreign.gguf");
+        write_file(".lmstudio/models/foreign.gguf",
+                   store::read_file(foreign, 1 << 30).replace("▁ba", "▁qq"));
+        start_with_model();
+        QVERIFY(!window_->find("suggestion"));
+        app().placement()->commit(1);
+        QVERIFY(window_->wait_for("suggestion").property("text").toString().startsWith("Small "));
+        window_->click("Use it as the draft");
+        QTRY_VERIFY_WITH_TIMEOUT(app().placement()->plan().ram.draft_bytes > 0, kSlowMs);
+        QCOMPARE(app().placement()->ram()->parts()->rowCount(), 5);
+        QCOMPARE(app().drafts()->choice()->property("names").toStringList().filter("Q8_0"),
+                 QStringList{"Small, Q8_0"});
+
+        window_->wait_for("Draft choice").forceActiveFocus();
+        window_->click("Draft choice");
+        window_->click("Another file…");
+        window_->choose_file(home_->path(".lmstudio/models/foreign.gguf"));
+        QVERIFY(window_->wait_for("problem").property("text").toString().contains("vocabulary"));
+        start();
+        window_->wait_for("Small, Q8_0");
+        choose("Draft", "Off");
+        QCOMPARE(app().placement()->plan().ram.draft_bytes, 0U);
+    }
+
+    void a_draft_from_the_catalogue_is_downloaded_when_asked_for() {
+        LoopbackHub hub;
+        hub.files = {{"draft.gguf", store::read_file(write_model("served", "Served"), 1 << 30)}};
+        start_with_model();
+        // The window is told that this is a streamed SmolLM2 1.7B, which is too large for a test.
+        event::Loaded larger{.model = app().session()->model(), .plan = app().placement()->plan()};
+        larger.model.parameters = 1'700'000'000;
+        larger.model.vocabulary_size = 49152;
+        larger.plan.resident_layers = 0;
+        emit app().link().received(larger);
+        QVERIFY(
+            window_->wait_for("suggestion").property("text").toString().startsWith("SmolLM2 135M"));
+        QCOMPARE(hub.requests, 0);
+        window_->click("Download it (259 MiB)");
+        window_->wait_for("Served, Q8_0");
+        QVERIFY(app().placement()->plan().ram.draft_bytes > 0);
+        QCOMPARE(app().session()->name(), "Random model");
+    }
+
+    void lossy_shortcuts_are_off_until_chosen_and_mark_only_the_replies_that_they_touch() {
+        start_with_model();
+        QCOMPARE(window_->wait_for("shortcuts").property("text"), "None");
+        window_->wait_for("shortcuts").forceActiveFocus();
+        window_->click("shortcuts");
+        choose("Skip layers", "From 0.90");
+        window_->press(Qt::Key_Escape);
+        window_->wait_for("1 on");
+        app().session()->reload_with(
+            [](store::ModelSettings& model) { model.shortcuts.skip_threshold = 0; });
+        QTRY_COMPARE(app().session()->options().shortcuts.skip_threshold, 0.0F);
+
+        app().placement()->commit(0);
+        window_->click("composer");
+        send_and_stop("Streamed");
+        window_->wait_for("Lossy: skipped layers");
+        QVERIFY(store::export_markdown(chat()).contains("Lossy: skipped layers"));
+        start();
+        window_->wait_for("Lossy: skipped layers");
+        window_->click("autoPlacement");
+        window_->wait_for("4 of 4");
+
+        // With every layer resident there is none to skip. The engine says so as the reply ends.
+        window_->press(Qt::Key_N, Qt::ControlModifier);
+        window_->enter("Resident");
+        QTRY_VERIFY_WITH_TIMEOUT(!reply().isEmpty(), kSlowMs);
+        QCOMPARE(chat().messages.at(chat().header.leaf).details.shortcuts,
+                 QStringList{"skip_layers"});
+        stop_in_engine();
+        QVERIFY(!window_->shows("Lossy:"));
+    }
+
+    void tokens_a_pass_show_in_the_panel_and_under_the_reply() {
+        start_with_model();
+        const QString model = app().session()->path();
+        // A model is a perfect draft for itself.
+        app().session()->reload_with([&](store::ModelSettings& settings) {
+            settings.speculation = {.draft_model = model.toStdString(), .nodes = 8};
+        });
+        QTRY_VERIFY_WITH_TIMEOUT(app().placement()->plan().ram.draft_bytes > 0, kSlowMs);
+        window_->enter("Hello");
+        QTRY_VERIFY_WITH_TIMEOUT(window_->shows(" a pass"), kSlowMs);
+        stop_in_engine();
+        QVERIFY(window_->shows(" tokens a pass · "));
     }
 
     void a_warning_about_the_model_is_not_shown_as_a_problem() {

@@ -11,6 +11,7 @@ ColumnRow {
     required property App app
     required property string source
     required property string note
+    required property string shortcuts
     required property bool failed
     required property bool fromUser
     required property bool writing
@@ -29,6 +30,12 @@ ColumnRow {
         y: root.fromUser ? 2 : 0
         width: root.columnWidth
         spacing: 6
+
+        Badge {
+            visible: root.shortcuts !== ""
+            text: "Lossy: " + root.shortcuts
+            Layout.maximumWidth: column.width
+        }
 
         Note {
             text: root.note

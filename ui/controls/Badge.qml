@@ -16,6 +16,7 @@ Rectangle {
     Caption {
         id: label
         anchors.centerIn: parent
+        width: root.width - 14
         text: root.text
         color: Theme.caution
         font.weight: Font.Medium

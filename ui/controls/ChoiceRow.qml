@@ -10,15 +10,29 @@ RowLayout {
 
     required property string title
     required property Choice choice
+    property string hint
+    property int menuWidth: 200
 
     spacing: Theme.gap
 
-    Body {
-        text: root.title
-        Layout.fillWidth: true
+    ColumnLayout {
+        spacing: 2
+
+        Body {
+            text: root.title
+            Layout.fillWidth: true
+        }
+        Caption {
+            visible: text !== ""
+            text: root.hint
+            wrapMode: Text.Wrap
+            Layout.fillWidth: true
+            Layout.maximumWidth: 420
+        }
     }
     TextButton {
         id: button
+        objectName: root.title + " choice"
         text: root.choice.names[root.choice.current] ?? ""
         glyph: "chevron-down"
         widest: 200
@@ -29,6 +43,7 @@ RowLayout {
 
         ActionMenu {
             id: menu
+            preferredWidth: root.menuWidth
             x: button.width - width
             y: button.height + 4
 

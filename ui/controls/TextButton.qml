@@ -9,7 +9,7 @@ T.Button {
     property string glyph
     property bool primary: false
     property real widest: 400
-    readonly property color ink: primary ? Theme.accentText : highlighted ? Theme.accent : Theme.text
+    property color ink: primary ? Theme.accentText : highlighted ? Theme.accent : Theme.text
 
     implicitWidth: implicitContentWidth + leftPadding + rightPadding
     implicitHeight: Theme.controlHeight

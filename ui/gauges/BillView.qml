@@ -14,7 +14,8 @@ ColumnLayout {
     property bool itemised: true
 
     function partColor(index: int): color {
-        return Qt.alpha(bill.overBudget ? Theme.danger : ink, [1, 0.7, 0.48, 0.3][index]);
+        const isDraft = index === 4;
+        return Qt.alpha(bill.overBudget ? Theme.danger : isDraft ? Theme.draft : ink, [1, 0.7, 0.48, 0.3, 1][index]);
     }
 
     spacing: 6

@@ -9,21 +9,34 @@ Card {
     required property string title
     required property Gauge gauge
     required property color ink
+    property string aside
 
     padding: 10
     spacing: 0
     Layout.fillWidth: true
     Layout.preferredWidth: 1
     Accessible.role: Accessible.Indicator
-    Accessible.name: `${title}: ${gauge.reading} ${gauge.caption}`
+    Accessible.name: `${title}: ${gauge.reading} ${gauge.caption} ${aside}`
 
     Caption {
         text: root.title
         font.weight: Font.Medium
     }
-    Heading {
-        text: root.gauge.reading
-        font.pixelSize: Theme.figureSize
+    RowLayout {
+        spacing: 4
+
+        Heading {
+            text: root.gauge.reading
+            font.pixelSize: Theme.figureSize
+            Layout.alignment: Qt.AlignBaseline
+        }
+        Caption {
+            text: root.aside
+            color: Theme.accent
+            horizontalAlignment: Text.AlignRight
+            Layout.fillWidth: true
+            Layout.alignment: Qt.AlignBaseline
+        }
     }
     Caption {
         text: root.gauge.caption

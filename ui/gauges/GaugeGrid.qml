@@ -16,6 +16,7 @@ GridLayout {
     GaugeCard {
         title: "Tokens/s"
         gauge: root.monitor.speed
+        aside: root.monitor.tokensPerPass
         ink: Theme.text
         Layout.columnSpan: root.hasVram ? 1 : 2
     }

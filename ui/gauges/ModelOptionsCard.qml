@@ -1,3 +1,6 @@
+pragma ComponentBehavior: Bound
+import QtQuick
+import QtQuick.Layouts
 import Spillway
 import Spillway.App
 
@@ -5,7 +8,8 @@ import Spillway.App
 Card {
     id: root
 
-    required property ModelOptions options
+    required property App app
+    readonly property ModelOptions options: app.modelOptions
 
     spacing: 6
 
@@ -16,5 +20,34 @@ Card {
     ChoiceRow {
         title: "KV cache"
         choice: root.options.kvType
+    }
+    ChoiceRow {
+        title: "Draft"
+        choice: root.app.drafts.choice
+        menuWidth: 290
+    }
+    RowLayout {
+        Body {
+            text: "Lossy shortcuts"
+            Layout.fillWidth: true
+        }
+        TextButton {
+            objectName: "shortcuts"
+            text: root.options.shortcutsOn > 0 ? `${root.options.shortcutsOn} on` : "None"
+            glyph: "sliders2"
+            ink: root.options.shortcutsOn > 0 ? Theme.caution : Theme.text
+            implicitHeight: 26
+            horizontalPadding: 10
+            Accessible.name: "Lossy shortcuts: " + text
+            onClicked: shortcuts.open()
+
+            LazyPopup {
+                id: shortcuts
+                content: ShortcutsSheet {
+                    options: root.options
+                    session: root.app.session
+                }
+            }
+        }
     }
 }

@@ -56,18 +56,10 @@ Rectangle {
             monitor: root.app.monitor
             hasVram: root.session.hasVram
         }
-        Card {
-            color: Theme.accentWash
-            border.width: 0
-            padding: 10
+        AdviceCard {
+            monitor: root.app.monitor
+            drafts: root.app.drafts
             Layout.fillWidth: true
-
-            Note {
-                objectName: "advice"
-                glyph: "lightbulb"
-                ink: Theme.text
-                text: root.app.monitor.advice
-            }
         }
         PlacementCard {
             placement: root.app.placement
@@ -90,9 +82,12 @@ Rectangle {
                 ink: Theme.ram
                 itemised: !root.session.hasVram
             }
+            Note {
+                text: root.app.placement.draftCost
+            }
         }
         ModelOptionsCard {
-            options: root.app.modelOptions
+            app: root.app
             enabled: !root.session.loading
             Layout.fillWidth: true
         }

@@ -19,7 +19,9 @@ Card {
             Layout.fillWidth: true
         }
         TextButton {
+            objectName: "autoPlacement"
             text: "Auto"
+            Accessible.description: "Keeps as many layers resident as fit"
             implicitHeight: 24
             horizontalPadding: 10
             highlighted: root.placement.automatic
@@ -54,7 +56,7 @@ Card {
     }
     RowLayout {
         Caption {
-            text: "Predicted speed"
+            text: "Predicted without a draft"
             Layout.fillWidth: true
         }
         Body {

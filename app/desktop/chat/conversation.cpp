@@ -18,7 +18,7 @@ Conversation::Conversation(Storage& storage, ModelSession& session, Replier& rep
     connect(&replier, &Replier::activeChanged, this, &Conversation::refresh);
     connect(&replier, &Replier::grew, this, [this] {
         if (replier_.chat() != chat_) return;
-        rows_.refresh_writing(chat_->messages.at(replier_.message_id()));
+        rows_.refresh_writing(*chat_, replier_.writing());
     });
 
     storage.read([](store::ChatStore& chats) { return chats.load(store::kUnstartedChat); },
@@ -65,14 +65,14 @@ void Conversation::show(std::shared_ptr<Chat> chat) {
     chat_ = std::move(chat);
     wanted_ = chat_->header.id;
     storage_.change_preferences([this](store::Preferences& all) { all.open_chat = wanted_; });
-    rows_.show_other(*chat_, replier_.message_id());
+    rows_.show_other(*chat_, replier_.writing());
     emit changed();
     emit draftChanged();
     emit switched();
 }
 
 void Conversation::refresh() {
-    rows_.refresh(*chat_, replier_.message_id());
+    rows_.refresh(*chat_, replier_.writing());
     emit changed();
 }
 
@@ -122,8 +122,11 @@ void Conversation::send() {
 void Conversation::edit(int row, const QString& text) {
     const ChatMessage* old = message_at(row);
     if (old == nullptr) return;
-    const ChatMessage& edited = chat_->add(
-        {.parent = old->parent, .role = old->role, .text = text, .attachments = old->attachments});
+    const ChatMessage& edited = chat_->add({.parent = old->parent,
+                                            .role = old->role,
+                                            .text = text,
+                                            .attachments = old->attachments,
+                                            .details = {.shortcuts = old->details.shortcuts}});
     if (edited.role == store::Role::User && can_reply()) return reply_to(edited.id);
     storage_.save(chat_->header, {edited});
     refresh();

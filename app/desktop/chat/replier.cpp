@@ -51,7 +51,7 @@ Replier::Replier(EngineLink& link, Storage& storage, ModelSession& session, Remo
     stop_timer_.setSingleShot(true);
     stop_timer_.callOnTimeout(this, &Replier::abandon);
     draw_timer_.setSingleShot(true);
-    draw_timer_.callOnTimeout(this, &Replier::grew);
+    draw_timer_.callOnTimeout(this, &Replier::draw);
     commit_timer_.setSingleShot(true);
     commit_timer_.callOnTimeout(this, &Replier::commit);
 }
@@ -62,7 +62,10 @@ Replier::~Replier() {
 
 void Replier::start(std::shared_ptr<store::Chat> chat) {
     chat_ = std::move(chat);
-    message_id_ = chat_->header.leaf;
+    writing_.message = chat_->header.leaf;
+    writing_.shown_chars = reply().text.size();
+    pacer_ = Pacer(writing_.shown_chars);
+    earlier_shortcuts_ = reply().details.shortcuts;
     reply().ending = store::Ending::Cut;
     if (is_remote()) endpoint_ = *remotes_.current();
     reply().details.model = is_remote() ? remotes_.name() : session_.name();
@@ -122,17 +125,34 @@ void Replier::on_progress(const event::PromptProgress& progress) {
 }
 
 void Replier::on_text(const event::Text& text) {
-    if (text.job == job_) add_text(QString::fromStdString(text.text));
+    if (text.job != job_) return;
+    // Only the end of a reply says which shortcuts it took, and a reply may never get there.
+    if (!status_.isEmpty()) mark_shortcuts(store::shortcut_names(session_.options().shortcuts));
+    add_text(QString::fromStdString(text.text));
 }
 
 void Replier::add_text(const QString& text) {
     reply().text += text;
+    pacer_.grow(reply().text.size(), Seconds(seconds_on(reply_clock_)));
     if (!status_.isEmpty()) {
         reply().details.first_token_s = seconds_on(reply_clock_);
         set_status({}, 1);
     }
     if (!draw_timer_.isActive()) draw_timer_.start(kDrawInterval);
     if (!commit_timer_.isActive()) commit_timer_.start(kCommitInterval);
+}
+
+void Replier::draw() {
+    const QString& text = reply().text;
+    qsizetype length = pacer_.shown(Seconds(seconds_on(reply_clock_)));
+    if (length < text.size() && text[length].isLowSurrogate()) ++length;
+    if (length < text.size()) draw_timer_.start(kDrawInterval);
+    if (std::exchange(writing_.shown_chars, length) != length) emit grew();
+}
+
+void Replier::mark_shortcuts(const QStringList& names) {
+    reply().details.shortcuts = earlier_shortcuts_ + names;
+    reply().details.shortcuts.removeDuplicates();
 }
 
 void Replier::on_finished(const event::Finished& finished) {
@@ -142,6 +162,8 @@ void Replier::on_finished(const event::Finished& finished) {
     if (!stats.tokens.empty()) {
         details.tokens_per_s = stats.tokens_per_s;
         details.first_token_s = stats.time_to_first_token.count();
+        details.tokens_per_pass = stats.tokens_per_pass;
+        mark_shortcuts(store::shortcut_names(stats));
     }
     details.context_tokens = stats.prompt_tokens + static_cast<int>(stats.tokens.size());
     details.dropped_messages = stats.dropped_messages;
@@ -158,6 +180,7 @@ void Replier::on_remote_finished(const ReplyStream::Outcome& outcome) {
     const double writing_s = seconds_on(reply_clock_) - details.first_token_s;
     const bool timed = outcome.reply_tokens > 1 && writing_s > kShortestTimedS;
     details.tokens_per_s = timed ? (outcome.reply_tokens - 1) / writing_s : 0;
+    details.tokens_per_pass = 0;
     end(outcome.hit_limit ? store::Ending::OutOfRoom : store::Ending::Complete);
 }
 
@@ -183,7 +206,7 @@ void Replier::end(store::Ending ending) {
     draw_timer_.stop();
     commit_timer_.stop();
     chat_.reset();
-    message_id_ = 0;
+    writing_ = {};
     job_.reset();
     endpoint_.reset();
     emit activeChanged();

@@ -2,6 +2,8 @@
 
 #include <QElapsedTimer>
 
+#include "desktop/chat/pacer.h"
+#include "desktop/chat/transcript.h"
 #include "desktop/remote/remotes.h"
 
 namespace spillway::desktop {
@@ -39,13 +41,13 @@ public:
     [[nodiscard]] bool is_remote() const { return remotes_.in_use(); }
     /// Null unless active.
     [[nodiscard]] const std::shared_ptr<store::Chat>& chat() const { return chat_; }
-    [[nodiscard]] store::Id message_id() const { return message_id_; }
+    [[nodiscard]] Writing writing() const { return writing_; }
 
 signals:
     void activeChanged();
     void modelChanged();
     void statusChanged();
-    /// Text was added. Comes at most once a frame.
+    /// More text is on view. Comes at most once a frame.
     void grew();
 
 private:
@@ -56,18 +58,22 @@ private:
     void on_failed(const event::Failed& failed);
     void on_remote_finished(const ReplyStream::Outcome& outcome);
     void add_text(const QString& text);
+    void draw();
+    void mark_shortcuts(const QStringList& names);
     void fail(const QString& sentence);
     void set_status(const QString& status, double progress);
     void commit();
     void end(store::Ending ending);
-    store::ChatMessage& reply() { return chat_->messages.at(message_id_); }
+    store::ChatMessage& reply() { return chat_->messages.at(writing_.message); }
 
     EngineLink& link_;
     Storage& storage_;
     ModelSession& session_;
     Remotes& remotes_;
     std::shared_ptr<store::Chat> chat_;
-    store::Id message_id_ = 0;
+    Writing writing_;
+    Pacer pacer_;
+    QStringList earlier_shortcuts_;  ///< Of a reply that is being continued.
     int replies_started_ = 0;
     std::optional<JobId> job_;
     std::optional<store::Endpoint> endpoint_;  ///< Of a remote reply.

@@ -42,6 +42,8 @@ QString details_line(const store::ReplyDetails& details) {
     if (!details.model.isEmpty()) parts << details.model;
     if (!details.remote_host.isEmpty()) parts << "remote, on " + details.remote_host;
     if (details.tokens_per_s > 0) parts << short_number(details.tokens_per_s) + " tokens/s";
+    if (details.tokens_per_pass >= kLeastNotableTokensPerPass)
+        parts << short_number(details.tokens_per_pass) + " tokens a pass";
     if (details.first_token_s > 0)
         parts << short_number(details.first_token_s) + " s to first token";
     return parts.join(" · ");
@@ -73,20 +75,20 @@ QString TranscriptRow::html() const {
     return kind == "code" ? code_html(source, language) : markdown_html(source);
 }
 
-void Transcript::show_other(const store::Chat& chat, store::Id writing) {
+void Transcript::show_other(const store::Chat& chat, Writing writing) {
     unfolded_.clear();
     reset(branch_rows(chat, writing));
 }
 
-void Transcript::refresh(const store::Chat& chat, store::Id writing) {
+void Transcript::refresh(const store::Chat& chat, Writing writing) {
     assign(branch_rows(chat, writing));
 }
 
-void Transcript::refresh_writing(const store::ChatMessage& message) {
-    if (rows().isEmpty() || rows().last().message != message.id) return;
+void Transcript::refresh_writing(const store::Chat& chat, Writing writing) {
+    if (rows().isEmpty() || rows().last().message != writing.message) return;
     auto start = static_cast<int>(rows().size());
-    while (start > 0 && rows()[start - 1].message == message.id) --start;
-    assign(reply_rows(message, true) << rows().last(), start);
+    while (start > 0 && rows()[start - 1].message == writing.message) --start;
+    assign(reply_rows(chat.messages.at(writing.message), writing) << rows().last(), start);
 }
 
 void Transcript::toggle_reasoning(store::Id message) {
@@ -102,20 +104,23 @@ QString Transcript::code_from(int row) const {
     return code;
 }
 
-QList<TranscriptRow> Transcript::branch_rows(const store::Chat& chat, store::Id writing) const {
+QList<TranscriptRow> Transcript::branch_rows(const store::Chat& chat, Writing writing) const {
     const auto children = chat.children();
     QList<TranscriptRow> all;
     for (const store::ChatMessage* message : chat.branch(chat.header.leaf)) {
         const bool from_user = message->role == store::Role::User;
+        const bool is_writing = message->id == writing.message;
         const QList<store::Id>& siblings = children.at(message->parent);
-        all << (from_user ? user_rows(*message) : reply_rows(*message, message->id == writing));
+        all << (from_user ? user_rows(*message) : reply_rows(*message, writing));
         all.append({.message = message->id,
                     .kind = "footer",
                     .source = details_line(message->details),
                     .last = message->id == chat.header.leaf,
                     .from_user = from_user,
-                    .writing = message->id == writing,
-                    .note = message->id == writing ? QString() : ending_note(*message),
+                    .writing = is_writing,
+                    .note = is_writing ? QString() : ending_note(*message),
+                    .shortcuts =
+                        is_writing ? QString() : store::shortcuts_text(message->details.shortcuts),
                     .failed = message->ending == store::Ending::Failed,
                     .version = static_cast<int>(siblings.indexOf(message->id)) + 1,
                     .versions = static_cast<int>(siblings.size())});
@@ -123,15 +128,18 @@ QList<TranscriptRow> Transcript::branch_rows(const store::Chat& chat, store::Id 
     return all;
 }
 
-QList<TranscriptRow> Transcript::reply_rows(const store::ChatMessage& reply, bool writing) const {
-    const Reasoned parts = split_reasoning(reply.text);
+QList<TranscriptRow> Transcript::reply_rows(const store::ChatMessage& reply,
+                                            Writing writing) const {
+    const bool is_writing = reply.id == writing.message;
+    const Reasoned parts =
+        split_reasoning(is_writing ? reply.text.left(writing.shown_chars) : reply.text);
     QList<TranscriptRow> pieces;
     if (!parts.reasoning.isEmpty()) {
         const bool unfolded = unfolded_.contains(reply.id);
         pieces.append({.message = reply.id,
                        .kind = "reasoning",
                        .unfolded = unfolded,
-                       .writing = writing && parts.still_thinking});
+                       .writing = is_writing && parts.still_thinking});
         if (unfolded) pieces << markdown_rows(reply.id, parts.reasoning, true);
     }
     return pieces << markdown_rows(reply.id, parts.answer, false);

@@ -21,6 +21,7 @@ struct TranscriptRow {
     Q_PROPERTY(bool fromUser MEMBER from_user)
     Q_PROPERTY(bool writing MEMBER writing)
     Q_PROPERTY(QString note MEMBER note)
+    Q_PROPERTY(QString shortcuts MEMBER shortcuts)
     Q_PROPERTY(bool failed MEMBER failed)
     Q_PROPERTY(int version MEMBER version)
     Q_PROPERTY(int versions MEMBER versions)
@@ -40,20 +41,26 @@ public:
     bool unfolded = false;  ///< The reasoning is shown, or this row is part of it.
     bool from_user = false;
     bool writing = false;
-    QString note;  ///< How the reply ended, if that needs saying.
+    QString note;       ///< How the reply ended, if that needs saying.
+    QString shortcuts;  ///< The lossy ones that touched the reply.
     bool failed = false;
     int version = 1;
     int versions = 1;
 };
 
+/// The message that is being generated, if any, and how much of its text is on view so far.
+struct Writing {
+    store::Id message = 0;
+    qsizetype shown_chars = 0;
+};
+
 /// The branch on view as one flat list, so that a view draws only the pieces in sight.
 class Transcript : public RowModel<TranscriptRow> {
 public:
-    /// `writing` is the message that is being generated, or 0.
-    void show_other(const store::Chat& chat, store::Id writing);
-    void refresh(const store::Chat& chat, store::Id writing);
+    void show_other(const store::Chat& chat, Writing writing);
+    void refresh(const store::Chat& chat, Writing writing);
     /// After text was added to the last message. Does not look at the others.
-    void refresh_writing(const store::ChatMessage& message);
+    void refresh_writing(const store::Chat& chat, Writing writing);
     /// Takes effect at the next refresh.
     void toggle_reasoning(store::Id message);
 
@@ -61,10 +68,9 @@ public:
     [[nodiscard]] QString code_from(int row) const;
 
 private:
-    [[nodiscard]] QList<TranscriptRow> branch_rows(const store::Chat& chat,
-                                                   store::Id writing) const;
+    [[nodiscard]] QList<TranscriptRow> branch_rows(const store::Chat& chat, Writing writing) const;
     [[nodiscard]] QList<TranscriptRow> reply_rows(const store::ChatMessage& reply,
-                                                  bool writing) const;
+                                                  Writing writing) const;
 
     QSet<store::Id> unfolded_;
 };

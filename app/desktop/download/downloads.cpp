@@ -17,7 +17,9 @@ QList<CatalogueRow> read_catalogue() {
     QList<CatalogueRow> rows;
     for (const QJsonValue entry : entries) {
         rows.append({entry["name"].toString(), entry["about"].toString(),
-                     entry["repository"].toString(), size_text(entry["bytes"].toInteger())});
+                     entry["repository"].toString(), size_text(entry["bytes"].toInteger()),
+                     entry["architecture"].toString(), entry["vocabulary_size"].toInt(),
+                     static_cast<uint64_t>(entry["parameters"].toInteger())});
     }
     return rows;
 }
@@ -38,15 +40,19 @@ QString Downloads::starter() const {
 }
 
 void Downloads::start(const QString& link) {
+    fetch(link, [this](const QString& path) { session_.open(path); });
+}
+
+void Downloads::fetch(const QString& link, const std::function<void(const QString& path)>& then) {
     if (active_) return;
     active_ = true;
     cancelled_ = false;
     notices_.dismiss();
     show("Connecting", 0, 0);
     tasks_.run([this, link] { return download(link); },
-               [this](const QString& path) {
+               [this, then](const QString& path) {
                    end();
-                   session_.open(path);
+                   then(path);
                });
 }
 

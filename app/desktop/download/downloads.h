@@ -21,6 +21,10 @@ public:
     QString about;
     QString repository;
     QString size;
+    // What tells whether it might draft for another model.
+    QString architecture;
+    int vocabulary_size = 0;
+    uint64_t parameters = 0;
 };
 
 /// Downloads one model at a time, and loads it.
@@ -31,7 +35,7 @@ class Downloads : public QObject {
     Q_PROPERTY(QAbstractItemModel* catalogue READ catalogue CONSTANT)
     /// The download that the first screen offers.
     Q_PROPERTY(QString starter READ starter CONSTANT)
-    Q_PROPERTY(bool active MEMBER active_ NOTIFY changed)
+    Q_PROPERTY(bool active READ active NOTIFY changed)
     Q_PROPERTY(QString title MEMBER title_ NOTIFY changed)
     Q_PROPERTY(QString detail MEMBER detail_ NOTIFY changed)
     Q_PROPERTY(double progress MEMBER progress_ NOTIFY changed)
@@ -42,10 +46,14 @@ public:
 
     /// Goes on from where an earlier download of the same link stopped.
     Q_INVOKABLE void start(const QString& link);
+    /// The same, but hands the file to `then` in place of loading it.
+    void fetch(const QString& link, const std::function<void(const QString& path)>& then);
     Q_INVOKABLE void startStarter() { start(catalogue_.rows().first().repository); }
     Q_INVOKABLE void cancel() { cancelled_ = true; }
 
     QAbstractItemModel* catalogue() { return &catalogue_; }
+    [[nodiscard]] const QList<CatalogueRow>& catalogue_rows() const { return catalogue_.rows(); }
+    [[nodiscard]] bool active() const { return active_; }
     [[nodiscard]] QString starter() const;
 
 signals:

@@ -9,8 +9,10 @@ void Bill::show(const MemoryBill& bill) {
     const auto part = [whole](const char* name, uint64_t bytes) {
         return BillRow{name, size_text(bytes), static_cast<double>(bytes) / whole};
     };
-    parts_.assign({part("Weights", bill.weights_bytes), part("KV cache", bill.kv_bytes),
-                   part("Ring", bill.ring_bytes), part("Scratch", bill.scratch_bytes)});
+    QList<BillRow> parts{part("Weights", bill.weights_bytes), part("KV cache", bill.kv_bytes),
+                         part("Ring", bill.ring_bytes), part("Scratch", bill.scratch_bytes)};
+    if (bill.draft_bytes > 0) parts.append(part("Draft", bill.draft_bytes));
+    parts_.assign(parts);
     summary_ = size_text(bill.total_bytes()) + " of " + size_text(bill.budget_bytes);
     over_budget_ = bill.total_bytes() > bill.budget_bytes;
     emit changed();

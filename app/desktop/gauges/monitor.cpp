@@ -27,13 +27,15 @@ Monitor::Monitor(EngineLink& link, const Placement& placement) : placement_(plac
 
 void Monitor::on_loaded(const event::Loaded& loaded) {
     device_ = loaded.device;
+    tokens_per_pass_ = 1;
     upload_title_ = device_.is_gpu ? "PCIe" : "Uploads";
     advice_ = speed_advice(device_, loaded.plan, {});
     emit changed();
 }
 
 void Monitor::on_telemetry(const Telemetry& now) {
-    const double predicted = placement_.plan().predicted_tokens_per_s;
+    if (now.tokens_per_pass > 0) tokens_per_pass_ = now.tokens_per_pass;
+    const double predicted = placement_.plan().predicted_tokens_per_s * tokens_per_pass_;
     speed_.add(now.tokens_per_s, predicted);
     speed_.describe(short_number(speed_.recent()),
                     predicted > 0 ? "of " + short_number(predicted) + " predicted" : QString());
@@ -49,6 +51,11 @@ void Monitor::on_telemetry(const Telemetry& now) {
     steady.disk_bytes_per_s = disk_.recent();
     advice_ = speed_advice(device_, placement_.plan(), steady);
     emit changed();
+}
+
+QString Monitor::tokens_per_pass() const {
+    if (tokens_per_pass_ < kLeastNotableTokensPerPass) return {};
+    return short_number(tokens_per_pass_) + " a pass";
 }
 
 }  // namespace spillway::desktop

@@ -16,6 +16,8 @@ class Monitor : public QObject {
     Q_PROPERTY(spillway::desktop::Gauge* upload READ upload CONSTANT)
     Q_PROPERTY(spillway::desktop::Gauge* disk READ disk CONSTANT)
     Q_PROPERTY(QString uploadTitle MEMBER upload_title_ NOTIFY changed)
+    /// Of the running reply, or else of the last; empty without speculation.
+    Q_PROPERTY(QString tokensPerPass READ tokens_per_pass NOTIFY changed)
     Q_PROPERTY(QString advice MEMBER advice_ NOTIFY changed)
 
 public:
@@ -26,6 +28,7 @@ public:
     Gauge* ram() { return &ram_; }
     Gauge* upload() { return &upload_; }
     Gauge* disk() { return &disk_; }
+    [[nodiscard]] QString tokens_per_pass() const;
 
 signals:
     void changed();
@@ -41,6 +44,7 @@ private:
     Gauge ram_;
     Gauge upload_;
     Gauge disk_;
+    double tokens_per_pass_ = 1;
     QString upload_title_;
     QString advice_;
 };

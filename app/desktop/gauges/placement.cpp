@@ -98,4 +98,9 @@ QString Placement::prediction() const {
     return speed > 0 ? short_number(speed) + " tokens/s" : "not yet known";
 }
 
+QString Placement::draft_cost() const {
+    const int layers = shown().layers_evicted_by_draft;
+    return layers > 0 ? "The draft takes the room of " + counted(layers, "layer") + '.' : QString();
+}
+
 }  // namespace spillway::desktop

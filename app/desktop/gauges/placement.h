@@ -35,6 +35,7 @@ class Placement : public QObject {
     Q_PROPERTY(bool automatic MEMBER automatic_ NOTIFY changed)
     Q_PROPERTY(bool moving READ moving NOTIFY changed)
     Q_PROPERTY(QString prediction READ prediction NOTIFY changed)
+    Q_PROPERTY(QString draftCost READ draft_cost NOTIFY changed)
     Q_PROPERTY(QString refusal MEMBER refusal_ NOTIFY changed)
 
 public:
@@ -57,6 +58,8 @@ public:
     [[nodiscard]] int most_resident() const { return shown().max_resident_layers; }
     [[nodiscard]] bool moving() const { return job_.has_value(); }
     [[nodiscard]] QString prediction() const;
+    /// A sentence, if the draft model keeps layers from being resident.
+    [[nodiscard]] QString draft_cost() const;
 
 signals:
     void changed();

@@ -9,7 +9,7 @@ namespace {
 /// An estimate: it takes the cache, ring and scratch of every model to be those of `room`'s.
 std::pair<Tier, QString> likely_fit(const ModelInfo& model, const Forecast& room) {
     const auto for_weights = [](const MemoryBill& bill) {
-        const uint64_t other = bill.total_bytes() - bill.weights_bytes;
+        const uint64_t other = bill.total_bytes() - bill.weights_bytes - bill.draft_bytes;
         return bill.budget_bytes - std::min(bill.budget_bytes, other);
     };
     const uint64_t vram_bytes = room.device.has_vram ? for_weights(room.plan.vram) : 0;

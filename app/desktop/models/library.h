@@ -51,6 +51,7 @@ public:
     Q_INVOKABLE void forget(int row);
 
     QAbstractItemModel* rows() { return &rows_; }
+    [[nodiscard]] const QList<ModelInfo>& models() const { return models_; }
     [[nodiscard]] int count() const { return static_cast<int>(rows_.rows().size()); }
 
 signals:

@@ -16,6 +16,11 @@ void ModelOptions::refresh() {
     if (!session_.ready() || session_.loading()) return;
     offer_contexts();
     offer_kv_types();
+    offer_thresholds(skip_layers_, &Shortcuts::skip_threshold);
+    offer_thresholds(early_exit_, &Shortcuts::early_exit);
+    offer_requantising();
+    shortcuts_on_ = static_cast<int>(store::shortcut_names(session_.options().shortcuts).size());
+    emit changed();
 }
 
 void ModelOptions::offer_contexts() {
@@ -25,21 +30,44 @@ void ModelOptions::offer_contexts() {
         lengths.insert(static_cast<int>(tokens));
     std::vector<Choice::Option> options;
     for (const int tokens : lengths) {
-        options.push_back(
-            {counted(tokens, "token"), tokens == session_.context_tokens(), [=, this] {
-                 session_.reload_with([=](ModelSettings& model) { model.context_tokens = tokens; });
-             }});
+        options.push_back(option(counted(tokens, "token"), tokens == session_.context_tokens(),
+                                 [=](ModelSettings& model) { model.context_tokens = tokens; }));
     }
     context_.offer(std::move(options));
 }
 
 void ModelOptions::offer_kv_types() {
-    const auto option = [this](const char* name, KvType type) -> Choice::Option {
-        return {name, session_.options().kv_type == type, [=, this] {
-                    session_.reload_with([=](ModelSettings& model) { model.kv_type = type; });
-                }};
+    const auto of_type = [this](const char* name, KvType type) {
+        return option(name, session_.options().kv_type == type,
+                      [=](ModelSettings& model) { model.kv_type = type; });
     };
-    kv_type_.offer({option("F16", KvType::F16), option("Q8_0, half the size", KvType::Q8_0)});
+    kv_type_.offer({of_type("F16", KvType::F16), of_type("Q8_0, half the size", KvType::Q8_0)});
+}
+
+void ModelOptions::offer_thresholds(Choice& choice, std::optional<float> Shortcuts::*field) {
+    const std::optional<float> current = session_.options().shortcuts.*field;
+    std::vector<Choice::Option> options;
+    for (const std::optional<float>& cosine :
+         std::set<std::optional<float>>{std::nullopt, 0.9F, 0.95F, 0.98F, 0.99F, current}) {
+        options.push_back(option(cosine ? QString("From %1").arg(*cosine, 0, 'f', 2) : "Off",
+                                 cosine == current,
+                                 [=](ModelSettings& model) { model.shortcuts.*field = cosine; }));
+    }
+    std::reverse(options.begin() + 1, options.end());  // The mildest comes first.
+    choice.offer(std::move(options));
+}
+
+void ModelOptions::offer_requantising() {
+    const auto turned = [this](const char* name, bool on) {
+        return option(name, session_.options().shortcuts.requant_q4k == on,
+                      [=](ModelSettings& model) { model.shortcuts.requant_q4k = on; });
+    };
+    requantise_.offer({turned("Off", false), turned("To Q4_K", true)});
+}
+
+Choice::Option ModelOptions::option(const QString& name, bool current,
+                                    const std::function<void(ModelSettings&)>& change) {
+    return {name, current, [this, change] { session_.reload_with(change); }};
 }
 
 }  // namespace spillway::desktop

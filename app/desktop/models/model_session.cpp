@@ -68,6 +68,8 @@ LoadOptions ModelSession::options_for(const QString& path) const {
     options.resident_layers = settings.resident_layers;
     options.context_tokens = settings.context_tokens;
     options.kv_type = settings.kv_type;
+    options.speculation = settings.speculation;
+    options.shortcuts = settings.shortcuts;
     return options;
 }
 

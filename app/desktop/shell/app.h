@@ -4,7 +4,7 @@
 #include "desktop/chat/chat_options.h"
 #include "desktop/download/downloads.h"
 #include "desktop/gauges/monitor.h"
-#include "desktop/models/library.h"
+#include "desktop/models/drafts.h"
 #include "desktop/models/model_options.h"
 #include "desktop/models/sharing.h"
 #include "desktop/shell/appearance.h"
@@ -26,6 +26,7 @@ class App : public QObject {
     Q_PROPERTY(spillway::desktop::Remotes* remotes READ remotes CONSTANT)
     Q_PROPERTY(spillway::desktop::Sharing* sharing READ sharing CONSTANT)
     Q_PROPERTY(spillway::desktop::Placement* placement READ placement CONSTANT)
+    Q_PROPERTY(spillway::desktop::Drafts* drafts READ drafts CONSTANT)
     Q_PROPERTY(spillway::desktop::Monitor* monitor READ monitor CONSTANT)
     Q_PROPERTY(spillway::desktop::Replier* replier READ replier CONSTANT)
     Q_PROPERTY(spillway::desktop::Conversation* conversation READ conversation CONSTANT)
@@ -51,6 +52,7 @@ public:
     Remotes* remotes() { return &remotes_; }
     Sharing* sharing() { return &sharing_; }
     Placement* placement() { return &placement_; }
+    Drafts* drafts() { return &drafts_; }
     Monitor* monitor() { return &monitor_; }
     Replier* replier() { return &replier_; }
     Conversation* conversation() { return &conversation_; }
@@ -72,6 +74,7 @@ private:
     Remotes remotes_{storage_, session_};
     Sharing sharing_{link_, storage_, notices_};
     Placement placement_{link_, session_};
+    Drafts drafts_{notices_, session_, library_, downloads_, placement_};
     Monitor monitor_{link_, placement_};
     Replier replier_{link_, storage_, session_, remotes_};
     Conversation conversation_{storage_, session_, replier_};

@@ -7,6 +7,7 @@
 
 #include "app/desktop/loopback_hub.h"
 #include "desktop/chat/attachment_file.h"
+#include "desktop/chat/pacer.h"
 #include "desktop/download/hub.h"
 #include "desktop/gauges/advice.h"
 #include "desktop/gauges/gauge.h"
@@ -175,6 +176,23 @@ private slots:
         QVERIFY(failure_of([&] { read_attachment(path); }).contains("neither a text file"));
         QFile::resize(path, 9 << 20);
         QVERIFY(failure_of([&] { read_attachment(path); }).contains("limit of 8 MiB"));
+    }
+
+    void bursts_of_text_are_shown_at_an_even_pace() {
+        Pacer pacer(10);
+        pacer.grow(14, Seconds(7));
+        QCOMPARE(pacer.shown(Seconds(7)), 14);
+        // Each second, ten tokens of four characters come at once.
+        qsizetype length = 14;
+        for (int second = 8; second < 12; ++second) {
+            const qsizetype before = length;
+            for (int token = 0; token < 10; ++token) pacer.grow(length += 4, Seconds(second));
+            for (int quarter = 0; quarter <= 4; ++quarter) {
+                QCOMPARE(pacer.shown(Seconds(second + quarter / 4.0)), before + 10 * quarter);
+            }
+        }
+        pacer.grow(length + 40, Seconds(100));
+        QCOMPARE(pacer.shown(Seconds(105)), length + 40);
     }
 
     void the_advice_names_the_limit_and_a_remedy() {

@@ -215,6 +215,8 @@ private slots:
         const ModelSettings model = values.models.value(values.last_model);
         QCOMPARE(model.context_tokens, 8192);
         QCOMPARE(model.resident_layers, 40);
+        QCOMPARE(model.speculation.draft, DraftChoice::Auto);
+        QVERIFY(shortcut_names(model.shortcuts).isEmpty() && !values.share_model);
         QCOMPARE(model.sampling.value().top_k, 20);
         QCOMPARE(values.presets.value("Terse").system_prompt, "Be brief.");
     }
