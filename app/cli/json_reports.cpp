@@ -117,7 +117,8 @@ std::string bench_json(const BenchResult& result) {
                       {"peak_vram_bytes", result.peak_vram_bytes},
                       {"peak_ram_bytes", result.peak_ram_bytes},
                       {"speculation", phase_object(result.speculation, result.ceilings)},
-                      {"draft_passes", result.draft_passes}});
+                      {"draft_passes", result.draft_passes},
+                      {"layers", result.setup.model.layers}});
 }
 
 std::string reply_json(const std::string& text, const ReplyStats& stats, const Plan& plan) {

@@ -13,11 +13,13 @@ inline void dequantize(WeightType type, const uint8_t* blocks, std::span<float> 
             if constexpr (is_quantized<Format>) {
                 for (int index = 0; index < Format::block_weights / slice_weights; ++index) {
                     const Slice slice = unpack<Format>(blocks, index, host_codebook<Format>());
-                    for (int i = 0; i < slice_weights; ++i) {
-                        const int quant = (slice.quants.word[i / 4] >> (8 * (i % 4))) & 0xff;
-                        weights[at++] =
-                            slice.scale * static_cast<float>(quant - Format::zero) - slice.min;
-                    }
+                    uint8_t quants[slice_weights];  // As bytes, so that the loop is vectorised.
+                    std::memcpy(quants, &slice.quants, sizeof quants);
+                    float* out = &weights[at];
+                    for (int i = 0; i < slice_weights; ++i)
+                        out[i] =
+                            slice.scale * static_cast<float>(quants[i] - Format::zero) - slice.min;
+                    at += slice_weights;
                 }
             } else {
                 weights[at++] = Format::value(blocks);

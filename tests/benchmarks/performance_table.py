@@ -2,7 +2,7 @@
 """Print the GPU table of docs/performance.md, by running `spillway-cli bench` for each row.
 
 Rows whose model is not given are left out. Only shapes and formats matter, so files of random
-weights serve as well as real ones. The 70B file must lie on the drive that is to be measured.
+weights serve as well as real ones. The two large files must lie on the drive that is to be measured.
 """
 
 import argparse
@@ -49,14 +49,44 @@ def from_disk(result: Result) -> str:
     return f"{link(result, 'decode', 'disk')}; {memory(result)}"
 
 
+def assisted(result: Result) -> str:
+    phase = result["decode"]
+    fetched = phase["assisted_bytes"] + phase["upload"]["bytes"]
+    return f"the CPU computes {phase['assisted_bytes'] / fetched:.0%}"
+
+
+def drafted(result: Result) -> str:
+    phase = result["speculation"]
+    passes = phase["passes"]
+    seconds = phase["seconds"] / passes
+    return (
+        f"{result['draft_passes'] / passes:.1f} draft passes and {phase['tokens'] / passes:.0f} "
+        f"nodes in {seconds:.3f} s, {seconds * result['decode_tok_s']:.2f} times a plain pass; "
+        f"{result['placement']['resident_layers']} layers resident; {memory(result)}"
+    )
+
+
+def cached(result: Result) -> str:
+    phase = result["decode"]
+    fetched = phase["assisted_bytes"] + phase["upload"]["bytes"]
+    share = result["placement"]["resident_layers"] / result["layers"]
+    return (
+        f"{share:.0%} cached, {phase['expert_hit_rate']:.0%} hits; of the misses "
+        f"{assisted(result)}, and {phase['disk']['bytes'] / fetched:.0%} come from disk; "
+        f"{memory(result)}"
+    )
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
     model: str
-    options: str
+    options: str  # DRAFT stands for the 8B file.
     remark: Callable[[Result], str] = lambda _: ""
 
 
+STREAMED = "--vram-budget 24G"
+UNASSISTED = f"{STREAMED} --cpu-assist off"
 CASES = [
     Case("8b", "8b", "", resident),
     Case("8b-batch-16", "8b", "-p 16 -n 0 --repeats 50"),
@@ -66,9 +96,18 @@ CASES = [
     Case("8b-128k", "8b", "-p 0 -d 130944 --repeats 1", resident),
     Case("8b-16k-q8-cache", "8b", "-p 0 -d 16384 --kv-type q8_0", resident),
     Case("8b-q8", "8b_q8", "", resident),
-    Case("70b-ram", "70b", "--vram-budget 24G -n 8 --repeats 2", from_ram),
-    Case("70b-disk", "70b", "--vram-budget 24G --ram-budget 8G -p 0 -n 3 --repeats 1", from_disk),
+    Case("70b-ram", "70b", f"{UNASSISTED} -n 4 --repeats 2", from_ram),
+    Case("70b-assist", "70b", f"{STREAMED} -p 0 -n 8 --repeats 1", assisted),
+    Case("70b-assist-8", "70b", f"{STREAMED} --threads 8 -p 0 -n 8 --repeats 1", assisted),
+    Case(
+        "70b-draft", "70b", f"{UNASSISTED} --draft-model DRAFT --draft-nodes 256 -p 0 -n 1", drafted
+    ),
+    Case("70b-disk", "70b", f"{UNASSISTED} --ram-budget 8G -p 0 -n 2 --repeats 1", from_disk),
     Case("70b", "70b", "-n 32", resident),
+    Case("moe", "moe", "", resident),
+    Case("moe-8g", "moe", "--vram-budget 8G -n 64", cached),
+    Case("moe-8g-unassisted", "moe", "--vram-budget 8G --cpu-assist off -p 0 -n 32", cached),
+    Case("moe-disk", "moe", "--vram-budget 6G --ram-budget 4G -p 0 -n 12 --repeats 1", cached),
 ]
 
 
@@ -84,6 +123,7 @@ def main() -> None:
     parser.add_argument("--8b", type=Path, metavar="FILE", help="Llama 3.1 8B Q4_K_M")
     parser.add_argument("--8b-q8", type=Path, metavar="FILE", help="Llama 3.1 8B Q8_0")
     parser.add_argument("--70b", type=Path, metavar="FILE", help="Llama 3.1 70B Q4_K_M")
+    parser.add_argument("--moe", type=Path, metavar="FILE", help="Qwen3 30B-A3B Q4_K_M")
     parser.add_argument("--only", nargs="+", choices=[case.name for case in CASES])
     args = parser.parse_args()
 
@@ -91,10 +131,13 @@ def main() -> None:
     devices = set()
     for case in CASES:
         model = getattr(args, case.model)
-        if model is None or (args.only and case.name not in args.only):
+        lacks_draft = "DRAFT" in case.options and getattr(args, "8b") is None
+        if model is None or lacks_draft or (args.only and case.name not in args.only):
             continue
         command = [args.cli, "bench", "--device", "cuda", "--json", "-m", str(model)]
-        result = json.loads(subprocess.check_output(command + case.options.split()))
+        draft = str(getattr(args, "8b"))
+        options = [draft if word == "DRAFT" else word for word in case.options.split()]
+        result = json.loads(subprocess.check_output(command + options))
         devices.add(result["device"])
         speeds = [speed(result["decode_tok_s"]), speed(result["prefill_tok_s"])]
         cells = [case.name, case.options, *speeds, case.remark(result)]
