@@ -36,7 +36,7 @@ ApplicationWindow {
 
     Component.onCompleted: {
         width = Math.min(1280, Screen.desktopAvailableWidth);
-        height = Math.min(860, Screen.desktopAvailableHeight);
+        height = Math.min(860, Screen.desktopAvailableHeight - 40); // Room for the title bar.
         visible = true;
     }
 

@@ -1,4 +1,9 @@
 // Getting, loading and placing models, in the real window on the real engine.
+#include <QDBusConnection>
+#include <QDBusMessage>
+#include <QProcess>
+#include <QScopeGuard>
+
 #include "app/desktop/loopback_hub.h"
 #include "store/chat_export.h"
 #include "ui/window_fixture.h"
@@ -137,6 +142,7 @@ private slots:
     void a_context_that_does_not_fit_is_refused_and_the_settings_stay() {
         LoadOptions launch{.model = write_model("m.gguf").toStdString(),
                            .device = DeviceChoice::Cpu,
+                           .resident_layers = 4,
                            .vram_budget_bytes = 1ULL << 30,
                            .context_tokens = 1024,
                            .threads = 1};
@@ -160,6 +166,7 @@ private slots:
         QVERIFY(window_->wait_for("suggestion").property("text").toString().startsWith("Small "));
         window_->click("Use it as the draft");
         QTRY_VERIFY_WITH_TIMEOUT(app().placement()->plan().ram.draft_bytes > 0, kSlowMs);
+        QCOMPARE(app().placement()->plan().resident_layers, 1);
         QCOMPARE(app().placement()->ram()->parts()->rowCount(), 5);
         QCOMPARE(app().drafts()->choice()->property("names").toStringList().filter("Q8_0"),
                  QStringList{"Small, Q8_0"});
@@ -315,6 +322,35 @@ private slots:
         QTRY_VERIFY(window_->find("search") && !window_->find("Performance"));
         window_->press(Qt::Key_P, Qt::ControlModifier);
         QVERIFY(!window_->find("search") && window_->find("Performance"));
+    }
+
+    void the_theme_follows_the_desktop_while_the_window_is_open() {
+        const QString address = "unix:path=" + home_->path("bus");
+        const QString rules = write_file(
+            "bus.conf", "<busconfig><listen>" + address.toUtf8() +
+                            "</listen><policy context='default'><allow send_destination='*'/>"
+                            "<allow receive_sender='*'/><allow own='*'/></policy></busconfig>");
+        QProcess daemon;
+        daemon.start("dbus-daemon", {"--config-file", rules, "--print-address"});
+        if (!daemon.waitForReadyRead()) QSKIP("dbus-daemon is not installed.");
+        const auto end_daemon = qScopeGuard([&] {
+            daemon.kill();
+            daemon.waitForFinished();
+        });
+        QDBusConnection portal = QDBusConnection::connectToBus(address, "portal");
+        QVERIFY(portal.registerService("org.freedesktop.portal.Desktop"));
+        qputenv("DBUS_SESSION_BUS_ADDRESS", address.toUtf8());
+        start();
+        const auto is_dark_after = [&](uint scheme) {
+            portal.send(QDBusMessage::createSignal("/org/freedesktop/portal/desktop",
+                                                   "org.freedesktop.portal.Settings",
+                                                   "SettingChanged")
+                        << "org.freedesktop.appearance"
+                        << "color-scheme" << QVariant::fromValue(QDBusVariant(scheme)));
+            return window_->view().color().lightnessF() < 0.2;
+        };
+        QTRY_VERIFY(is_dark_after(1));
+        QTRY_VERIFY(!is_dark_after(0));
     }
 
     void the_chosen_theme_is_kept() {

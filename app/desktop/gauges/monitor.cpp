@@ -35,10 +35,11 @@ void Monitor::on_loaded(const event::Loaded& loaded) {
 
 void Monitor::on_telemetry(const Telemetry& now) {
     if (now.tokens_per_pass > 0) tokens_per_pass_ = now.tokens_per_pass;
-    const double predicted = placement_.plan().predicted_tokens_per_s * tokens_per_pass_;
+    const double predicted = placement_.plan().predicted_tokens_per_s;
     speed_.add(now.tokens_per_s, predicted);
+    const QString caption = tokens_per_pass().isEmpty() ? "of %1 predicted" : "%1 with no draft";
     speed_.describe(short_number(speed_.recent()),
-                    predicted > 0 ? "of " + short_number(predicted) + " predicted" : QString());
+                    predicted > 0 ? caption.arg(short_number(predicted)) : QString());
     show_rate(upload_, now.upload_bytes_per_s, now.ceilings.upload);
     show_rate(disk_, now.disk_bytes_per_s, now.ceilings.disk);
     show_size(vram_, now.vram_used_bytes, now.vram_total_bytes);

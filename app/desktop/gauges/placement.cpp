@@ -49,7 +49,7 @@ void Placement::on_placed(const event::Placed& placed) {
     if (placed.job != job_) return refresh();
     job_.reset();
     automatic_ = !asked_;
-    session_.remember([this](store::ModelSettings& model) { model.resident_layers = asked_; });
+    session_.remember_placement(asked_);
     settle({});
 }
 

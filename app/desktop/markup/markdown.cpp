@@ -74,6 +74,7 @@ private:
         QString closing;
         int table_depth = 0;
         std::optional<unsigned> next_number;  ///< In a numbered list.
+        std::optional<qsizetype> width_at;    ///< Where `html` gives the width of a list's markers.
     };
 
     void wrap(const QString& opening, const QString& closing) {
@@ -122,11 +123,16 @@ private:
     }
 
     void start_item(const MD_BLOCK_LI_DETAIL& item) {
-        std::optional<unsigned>& number = blocks_[blocks_.size() - 2].next_number;
-        QString marker = number ? QString("%1.").arg((*number)++) : QString("•");
+        Open& list = blocks_[blocks_.size() - 2];
+        QString marker =
+            list.next_number ? QString("%1.").arg((*list.next_number)++) : QString("•");
         if (item.is_task != 0) marker = item.task_mark == ' ' ? "☐" : "☑";
-        wrap("<tr><td class=marker width=26 align=right>" + marker + "</td><td class=item>",
-             "</td></tr>");
+        html += "<tr><td class=marker align=right width=";
+        if (!list.width_at) list.width_at = html.size();
+        wrap("26>" + marker + "</td><td class=item>", "</td></tr>");
+        // A column is as wide as its first cell says, and the last number is the longest.
+        const qsizetype width = std::clamp<qsizetype>(6 + 10 * marker.size(), 26, 99);
+        html.replace(*list.width_at, 2, QString::number(width));
     }
 
     void start_cell(const QString& kind, const MD_BLOCK_TD_DETAIL& cell) {

@@ -56,8 +56,9 @@ void Drafts::search_library() {
     if (!session_.ready() || session_.loading()) return suggest();
     const ModelInfo model = session_.model();
     QList<ModelInfo> candidates = library_.models();
-    candidates.removeIf(
-        [&](const ModelInfo& other) { return other.path == model.path || !is_small_enough(other.parameters, model); });
+    candidates.removeIf([&](const ModelInfo& other) {
+        return other.path == model.path || !is_small_enough(other.parameters, model);
+    });
     std::stable_sort(candidates.begin(), candidates.end(),
                      [&](const ModelInfo& a, const ModelInfo& b) {
                          const auto size = static_cast<double>(model.file_bytes);
@@ -124,9 +125,8 @@ void Drafts::suggest() {
         name = catalogue_draft()->name;
         action_ = "Download it (" + catalogue_draft()->size + ')';
     }
-    suggestion_ = name.isEmpty()
-                      ? QString()
-                      : name + " could guess ahead, so that a pass yields several tokens.";
+    suggestion_ =
+        name.isEmpty() ? QString() : name + " could guess ahead, for several tokens a pass.";
     emit changed();
 }
 

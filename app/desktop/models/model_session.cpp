@@ -106,8 +106,9 @@ void ModelSession::reload_with(const std::function<void(store::ModelSettings&)>&
     if (!ready()) return;
     const store::ModelSettings before = storage_.preferences().models.value(path());
     remember([&](store::ModelSettings& model) {
-        model.context_tokens = options_.context_tokens;  // It may be from the command line.
-        model.resident_layers.reset();                   // Another number fits now.
+        // These two may be from the command line.
+        model.context_tokens = options_.context_tokens;
+        model.resident_layers = options_.resident_layers;
         change(model);
     });
     note_and_load({model(), options_for(path()), before});
@@ -116,6 +117,11 @@ void ModelSession::reload_with(const std::function<void(store::ModelSettings&)>&
 void ModelSession::remember(const std::function<void(store::ModelSettings&)>& change) {
     if (!ready()) return;
     storage_.change_preferences([&](store::Preferences& all) { change(all.models[path()]); });
+}
+
+void ModelSession::remember_placement(std::optional<int> resident_layers) {
+    options_.resident_layers = resident_layers;
+    remember([&](store::ModelSettings& model) { model.resident_layers = resident_layers; });
 }
 
 void ModelSession::note_loading(const QString& path) {
@@ -167,19 +173,29 @@ void ModelSession::on_cancelled(const event::Cancelled& cancelled) {
 
 void ModelSession::on_failed(const event::Failed& failed) {
     if (failed.job != job_) return;
-    notices_.report(QString::fromStdString(failed.message));
-    const QString coming = coming_.model.path.c_str();
-    const store::ModelSettings tried = storage_.preferences().models.value(coming);
+    const QString path = coming_.model.path.c_str();
+    store::ModelSettings tried = storage_.preferences().models.value(path);
     const std::optional<store::ModelSettings> before = coming_.settings_before;
-    if (!before && !tried.affects_loading()) return end_load();
-    // Remembered settings may have stopped fitting, and only a loaded model's can be changed.
-    storage_.change_preferences([&](store::Preferences& all) {
-        all.models[coming] = before.value_or(store::ModelSettings{.sampling = tried.sampling});
-    });
-    if (before && ready()) return end_load();
-    if (!before) notices_.report("The model's settings were set back to their defaults.");
+    const auto keep = [&](const store::ModelSettings& settings) {
+        storage_.change_preferences([&](store::Preferences& all) { all.models[path] = settings; });
+    };
     job_.reset();
-    load({coming_.model, options_for(coming)});
+    if (before && tried.resident_layers) {
+        tried.resident_layers.reset();  // The new setting may leave room for fewer layers.
+        keep(tried);
+        return load({coming_.model, options_for(path), before});
+    }
+    notices_.report(QString::fromStdString(failed.message));
+    if (before) {
+        keep(*before);
+        if (!ready()) return load({coming_.model, options_for(path)});
+    } else if (tried.affects_loading()) {
+        // Remembered settings may have stopped fitting, and only a loaded model's can be changed.
+        keep({.sampling = tried.sampling});
+        notices_.report("The model's settings were set back to their defaults.");
+        return load({coming_.model, options_for(path)});
+    }
+    end_load();
 }
 
 void ModelSession::end_load() {

@@ -34,6 +34,8 @@ public:
     void reload_with(const std::function<void(store::ModelSettings&)>& change);
     /// Changes what is remembered for the loaded model.
     void remember(const std::function<void(store::ModelSettings&)>& change);
+    /// The loaded model's layers were moved. Unset means Auto.
+    void remember_placement(std::optional<int> resident_layers);
 
     /// How `path` would be loaded.
     [[nodiscard]] LoadOptions options_for(const QString& path) const;

@@ -26,6 +26,7 @@ Appearance::Appearance(Storage& storage) : storage_(storage), system_is_dark_(pa
     // Asking for a bus where there is none would start one.
     if (qEnvironmentVariableIsEmpty("DBUS_SESSION_BUS_ADDRESS")) return;
     QDBusConnection bus = QDBusConnection::sessionBus();
+    qRegisterMetaType<QDBusVariant>();  // The slot's types are looked up by name.
     bus.connect(kPortalService, kPortalPath, kPortalSettings, "SettingChanged", this,
                 SLOT(on_portal_setting(QString, QString, QDBusVariant)));
     auto read =

@@ -75,6 +75,7 @@ private slots:
 
     void lists_keep_their_numbers_and_tables_their_cells() {
         QCOMPARE(as_read("3. c\n4. d\n   - e\n- [x] f"), "3. c 4. d • e ☑ f");
+        QVERIFY(markdown_html("9. a\n10. b").contains("width=36>9.</td>"));
         QVERIFY(markdown_html("| a | b |\n|---|--:|\n| 1 | 2 |").contains("align=right>2</td>"));
     }
 
