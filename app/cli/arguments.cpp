@@ -55,6 +55,16 @@ Reader device_choice(DeviceChoice& target) {
     };
 }
 
+Reader io_choice(IoChoice& target) {
+    return [&target](const std::string& name) {
+        if (name != "auto" && name != "uring" && name != "pread" && name != "gds")
+            reject(name, "auto, uring, pread or gds");
+        if (name == "uring") target = IoChoice::Uring;
+        if (name == "pread") target = IoChoice::Pread;
+        if (name == "gds") target = IoChoice::Gds;
+    };
+}
+
 Reader kv_type(KvType& target) {
     return [&target](const std::string& name) {
         if (name != "f16" && name != "q8_0") reject(name, "f16 or q8_0");
@@ -127,15 +137,17 @@ public:
                "A Jinja chat template to use in place of the model's");
     }
     void json() { flag("--json", arguments_.json, "Print the result as JSON"); }
-    void device() {
+    void hardware() {
         option("--device", "auto|cuda|cpu", device_choice(arguments_.load.device),
                "Where to compute");
+        option("--io", "auto|uring|pread|gds", io_choice(arguments_.load.io),
+               "How to read the layers on disk");
     }
 
     void load_options() {
         LoadOptions& load = arguments_.load;
         model()->required();
-        device();
+        hardware();
         option("--resident-layers", "N|auto", layer_count(load.resident_layers),
                "Layers that stay on the device; the rest stream");
         option("--vram-budget", "SIZE", byte_size(load.vram_budget_bytes),
@@ -258,7 +270,7 @@ void add_measuring_commands(CLI::App& program, Arguments& arguments) {
 
     Command probe(program, arguments, "probe", probe_command, "Measure this machine's links");
     probe.option("path", "PATH", text(arguments.input), "A file or folder on the disk to measure");
-    probe.device();
+    probe.hardware();
 }
 
 }  // namespace

@@ -113,6 +113,7 @@ std::string bench_json(const BenchResult& result) {
                       {"placement", placement_object(result.setup.plan)},
                       {"prefill", phase_object(result.prefill, result.ceilings)},
                       {"decode", phase_object(result.decode, result.ceilings)},
+                      {"disk_method", result.disk_path.method},
                       {"load_seconds", result.load_time.count()},
                       {"peak_vram_bytes", result.peak_vram_bytes},
                       {"peak_ram_bytes", result.peak_ram_bytes},

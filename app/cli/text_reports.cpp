@@ -119,6 +119,7 @@ std::string perplexity_text(const Perplexity& perplexity) {
 std::string bench_text(const BenchResult& result) {
     std::string text = setup_fields(result.setup) +
                        field("Load", fmt::format("{:.2f} s", result.load_time.count()));
+    if (result.setup.plan.disk_bytes > 0) text += field("Disk reads", result.disk_path.method);
     if (result.setup.device.has_vram) text += field("Peak VRAM", size_text(result.peak_vram_bytes));
     return text + field("Peak RSS", size_text(result.peak_ram_bytes)) +
            phase_fields("Prefill", result.prefill, result.ceilings) +
@@ -142,8 +143,8 @@ std::string machine_text(const MachineReport& report) {
     return text +
            field("RAM", memory(report.ram_bytes_per_s, report.ram_available_bytes,
                                report.ram_total_bytes)) +
-           field("Disk", link(report.disk_bytes_per_s, report.disk_method)) + '\n' +
-           report.verdict + '\n';
+           field("Disk", link(report.disk_bytes_per_s, report.disk_method)) +
+           field("", report.disk_reason) + '\n' + report.verdict + '\n';
 }
 
 std::string speed_text(const ReplyStats& stats) {

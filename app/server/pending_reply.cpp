@@ -20,7 +20,10 @@ std::string PendingReply::await_start() {
     if (const auto* failed = std::get_if<event::Failed>(&*first_event_)) {
         throw ApiError(400, "invalid_prompt", failed->message);
     }
-    if (starts_message_) splitter_ = ReasoningSplitter(ReasoningSplitter::Start::Undecided);
+    if (starts_message_) {
+        using enum ReasoningSplitter::Start;
+        splitter_ = ReasoningSplitter(loaded->opens_reasoning ? Reasoning : Undecided);
+    }
     return loaded->model.name;
 }
 

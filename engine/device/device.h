@@ -13,6 +13,7 @@
 #include "device/buffer.h"
 #include "device/multiplier.h"
 #include "experts.h"
+#include "spillway/error.h"
 
 namespace spillway {
 
@@ -73,6 +74,12 @@ struct LinkStatus {
     int width = 0;
     int max_generation = 0;
     int max_width = 0;
+};
+
+/// `Device::allocate` found no room in the device's own memory.
+class OutOfDeviceMemory : public Error {
+public:
+    using Error::Error;
 };
 
 /// Operations run on the compute queue and belong to the engine thread. Failures throw Error.

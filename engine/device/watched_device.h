@@ -6,7 +6,7 @@ namespace spillway {
 
 /// Another device, with every operation and copy passed through a hook: to time it, or in a test to
 /// delay it or make it fail.
-class WatchedDevice final : public Device {
+class WatchedDevice : public Device {
 public:
     /// Calls `work`, which enqueues on `queue`, a queue of the inner device.
     using Hook =

@@ -90,6 +90,7 @@ void Transformer::forward(const Batch& batch, const Control& control, const Rout
     const bool is_plain = route.skipped.empty() && !route.watch;
     if (!is_plain || !replay_layers(pass)) run_layers(pass, control, route);
     weights_.end_pass();
+    files_.require_unchanged();  // Or this pass may have read another model's bytes.
     tokens_ = pass.batch.tokens;
     first_logits_ = end_logits_ = 0;
 }

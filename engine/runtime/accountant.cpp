@@ -78,8 +78,13 @@ Footprint footprint_of(const ModelSpec& spec, const DeviceTraits& traits,
 }
 
 Footprint footprint_of(const ModelSpec& spec, const ModelSpec* draft, const DeviceTraits& traits,
-                       LoadOptions options) {
+                       LoadOptions options, bool reads_to_device) {
     Footprint footprint = footprint_of(spec, traits, options);
+    if (reads_to_device) {
+        footprint.device_staging_bytes =
+            round_up(footprint.streaming_staging_bytes, traits.allocation_step_bytes);
+        footprint.streaming_staging_bytes = footprint.loading_staging_bytes;
+    }
     if (draft == nullptr) return footprint;
 
     options.context_tokens = footprint.context_tokens;
@@ -110,11 +115,11 @@ Budget budget_from(const MemoryStatus& memory, uint64_t reserve, std::optional<u
 }  // namespace
 
 Accountant::Accountant(std::shared_ptr<Device> device, const ModelSpec& spec,
-                       const ModelSpec* draft, const LoadOptions& options)
+                       const ModelSpec* draft, const LoadOptions& options, bool reads_to_device)
     : device_(std::move(device)),
       vram_budget_bytes_(options.vram_budget_bytes),
       ram_budget_bytes_(options.ram_budget_bytes),
-      footprint_(footprint_of(spec, draft, device_->traits(), options)) {
+      footprint_(footprint_of(spec, draft, device_->traits(), options, reads_to_device)) {
     survey();
 }
 

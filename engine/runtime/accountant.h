@@ -15,7 +15,7 @@ class Accountant {
 public:
     /// `draft` may be null.
     Accountant(std::shared_ptr<Device> device, const ModelSpec& spec, const ModelSpec* draft,
-               const LoadOptions& options);
+               const LoadOptions& options, bool reads_to_device);
 
     [[nodiscard]] int context_tokens() const { return footprint_.context_tokens; }
     [[nodiscard]] Traffic& traffic() { return traffic_; }

@@ -63,7 +63,9 @@ private:
             throw;
         }
         reporter_.send(event::Loaded{job.id, session_->model().info, session_->device().info,
-                                     session_->placement(), session_->warnings()});
+                                     session_->placement(), session_->warnings(),
+                                     session_->files().disk_path(),
+                                     session_->format().opens_reasoning()});
     }
 
     void execute(const Job& /*job*/, UnloadCommand /*command*/) {
@@ -74,14 +76,15 @@ private:
 
     void execute(const Job& job, const PlaceCommand& command) {
         const std::vector<Tier> before = session().placement().layers;
+        std::string notice;
         try {
-            session().place(command.resident_layers, byte_progress(job));
+            notice = session().place(command.resident_layers, byte_progress(job));
         } catch (...) {
             if (Plan now = session().placement(); now.layers != before)
                 reporter_.send(event::Placed{0, std::move(now)});
             throw;
         }
-        reporter_.send(event::Placed{job.id, session().placement()});
+        reporter_.send(event::Placed{job.id, session().placement(), std::move(notice)});
     }
 
     void execute(const Job& job, const Request& request) {

@@ -6,6 +6,7 @@
 #include "decode/draft/model_drafter.h"
 #include "log/log.h"
 #include "spillway/error.h"
+#include "stream/disk_choice.h"
 #include "stream/rates.h"
 
 namespace spillway {
@@ -30,16 +31,20 @@ Control part_of(const Control& whole, uint64_t first, uint64_t bytes, uint64_t t
 
 }  // namespace
 
-Session::Session(const LoadOptions& options, OpenDevice device, DiskOptions disk)
+Session::Session(const LoadOptions& options, OpenDevice device,
+                 const std::function<DiskOptions(DiskOptions)>& watch_disk)
     : options_(options),
       model_(options.model),
       tokenizer_(model_.gguf.metadata()),
       format_(model_.gguf.metadata(), tokenizer_, options.chat_template),
-      files_(model_.gguf.shards(), std::move(disk)),
+      files_(model_.gguf.shards(),
+             watch_disk(choose_disk_options(options.io, *device.device, model_.gguf.shards(), {},
+                                            !weight_layout(model_.spec).experts.empty()))),
       device_(std::move(device)),
       draft_(choose_draft(options.speculation, tokenizer_)),
       accountant_(std::make_shared<Accountant>(device_.device, model_.spec,
-                                               draft_ ? &draft_->spec() : nullptr, options)) {
+                                               draft_ ? &draft_->spec() : nullptr, options,
+                                               files_.reads_to_device())) {
     LayerShortcuts::validate(options.shortcuts);
 }
 
@@ -51,18 +56,52 @@ std::vector<std::string> Session::warnings() const {
             "The model was trained on up to {} tokens; beyond that its replies will suffer.",
             model_.spec.trained_context_tokens));
     }
+    if (!load_notice_.empty()) all.push_back(load_notice_);
     return all;
 }
 
 Plan Session::feasible_plan(std::optional<int> resident_layers) {
     accountant_->survey();
     Plan plan = accountant_->plan(resident_layers);
+    most_resident_seen_ = std::max(most_resident_seen_, plan.max_resident_layers);
     if (!plan.refusal.empty()) throw Error(plan.refusal);
     return plan;
 }
 
+/// A number of layers that never fitted is refused. One that has lost its room gives way to Auto.
+Plan Session::plan_for_now(std::optional<int> resident_layers) {
+    try {
+        return feasible_plan(resident_layers);
+    } catch (const Error&) {
+        const int asked = accountant_->plan(resident_layers).resident_layers;
+        if (asked > most_resident_seen_) throw;
+        return feasible_plan(std::min(asked, accountant_->plan({}).resident_layers));
+    }
+}
+
+/// Another program may also take the memory between the plan and the allocation.
+std::string Session::place_what_fits(Plan plan, std::optional<int> resident_layers,
+                                     const Control& control) {
+    const int wanted =
+        resident_layers ? accountant_->plan(resident_layers).resident_layers : plan.resident_layers;
+    while (true) {
+        try {
+            follow(plan, control);
+            break;
+        } catch (const OutOfDeviceMemory&) {
+            if (plan.resident_layers == 0) throw;
+            plan = feasible_plan(
+                std::min(plan.resident_layers - 1, feasible_plan({}).resident_layers));
+        }
+    }
+    if (plan.resident_layers >= wanted) return {};
+    return fmt::format(
+        "Another program has taken {}, so {} of the layers are resident instead of {}.",
+        device_.info.has_vram ? "VRAM" : "RAM", plan.resident_layers, wanted);
+}
+
 void Session::load(const Control& control) {
-    const Plan plan = feasible_plan(options_.resident_layers);
+    const Plan plan = plan_for_now(options_.resident_layers);
     log::info("Loading {} on {}: {} of {} layers resident, {} MiB left on disk",
               model_.info.path.string(), device_.info.name, plan.resident_layers,
               plan.layers.size(), plan.disk_bytes >> 20);
@@ -84,7 +123,8 @@ void Session::load(const Control& control) {
     if (options_.cpu_assist && device_.info.is_gpu) weights_->enable_assist(options_.threads);
     context_ = std::make_unique<Context>(device, model_.spec, files_, *weights_,
                                          plan.context_tokens, options_.kv_type);
-    follow(plan, part_of(control, draft_bytes, model_bytes, all_bytes));
+    load_notice_ = place_what_fits(plan, options_.resident_layers,
+                                   part_of(control, draft_bytes, model_bytes, all_bytes));
     control.advance(all_bytes, all_bytes);
     speculator_ =
         std::make_unique<Speculator>(*context_, make_drafters(draft), options_.speculation.nodes);
@@ -133,15 +173,17 @@ void Session::measure_compute_rate() {
     accountant_->set_rate(&Rates::compute, pass_bytes / pass_time.count());
 }
 
-void Session::place(std::optional<int> resident_layers, const Control& control) {
-    const Plan plan = feasible_plan(resident_layers);
+std::string Session::place(std::optional<int> resident_layers, const Control& control) {
+    const Plan plan = plan_for_now(resident_layers);
+    const bool as_asked = resident_layers.value_or(0) <= plan.resident_layers;
     // A cache of experts may have its size, and yet be half filled by a move that was cut short.
-    if (plan.layers == weights_->tiers() && plan.expert_homes.empty()) return;
+    if (as_asked && plan.layers == weights_->tiers() && plan.expert_homes.empty()) return {};
     files_.require_unchanged();
     speculator_->forget_times();
     if (options_.shortcuts.requant_q4k) context_is_stale_ = true;
-    follow(plan, control);
-    log::info("{} of {} layers are now resident", plan.resident_layers, plan.layers.size());
+    std::string notice = place_what_fits(plan, resident_layers, control);
+    log::info("{} of {} layers are now resident", placement().resident_layers, plan.layers.size());
+    return notice;
 }
 
 Plan Session::placement() const {
@@ -149,7 +191,6 @@ Plan Session::placement() const {
 }
 
 ReplyStats Session::generate(const Request& request, const GenerationHooks& hooks) {
-    files_.require_unchanged();
     if (std::exchange(context_is_stale_, false)) context_->truncate(0);
     LayerShortcuts layer_shortcuts = shortcuts();
     const TrafficCount before = accountant_->traffic().count();

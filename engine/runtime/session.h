@@ -12,7 +12,8 @@ class Session {
 public:
     /// Makes every check that can be made without taking memory, so that a model in use can stay if
     /// this one throws.
-    Session(const LoadOptions& options, OpenDevice device, DiskOptions disk = {});
+    Session(const LoadOptions& options, OpenDevice device,
+            const std::function<DiskOptions(DiskOptions)>& watch_disk = std::identity());
     explicit Session(const LoadOptions& options) : Session(options, open_device(options)) {}
     Session(const Session&) = delete;
     Session& operator=(const Session&) = delete;
@@ -20,6 +21,7 @@ public:
     [[nodiscard]] const ModelFile& model() const { return model_; }
     [[nodiscard]] const ModelFiles& files() const { return files_; }
     [[nodiscard]] const text::Tokenizer& tokenizer() const { return tokenizer_; }
+    [[nodiscard]] const text::ChatFormat& format() const { return format_; }
     [[nodiscard]] const OpenDevice& device() const { return device_; }
     [[nodiscard]] const std::shared_ptr<Accountant>& accountant() const { return accountant_; }
     [[nodiscard]] std::vector<std::string> warnings() const;
@@ -29,7 +31,8 @@ public:
     /// Allocates, and reads the weights. The methods below need it done.
     void load(const Control& control = {});
 
-    void place(std::optional<int> resident_layers, const Control& control = {});
+    /// Returns why fewer layers are resident than were asked for, if they are.
+    std::string place(std::optional<int> resident_layers, const Control& control = {});
     [[nodiscard]] Plan placement() const;
     ReplyStats generate(const Request& request, const GenerationHooks& hooks);
     [[nodiscard]] Context& context() { return *context_; }
@@ -40,6 +43,9 @@ public:
     [[nodiscard]] LayerShortcuts shortcuts() { return {*context_, *weights_, options_.shortcuts}; }
 
 private:
+    Plan plan_for_now(std::optional<int> resident_layers);
+    std::string place_what_fits(Plan plan, std::optional<int> resident_layers,
+                                const Control& control);
     std::vector<std::unique_ptr<Drafter>> make_drafters(Context* draft);
     void follow(const Plan& plan, const Control& control);
     void measure_compute_rate();
@@ -55,6 +61,8 @@ private:
     std::unique_ptr<WeightStore> weights_;
     std::unique_ptr<Context> context_;
     std::unique_ptr<Speculator> speculator_;
+    int most_resident_seen_ = 0;  ///< The most layers that there has ever been room for.
+    std::string load_notice_;
     bool context_is_stale_ = false;  ///< It was read with weights that have since changed format.
 };
 

@@ -35,11 +35,15 @@ public:
 
 using DiskReaderFactory = std::function<std::unique_ptr<DiskReader>()>;
 
+/// Performs reads on several threads. Each call returns as DiskCompletion's result does.
+using BlockingRead = std::function<int64_t(const DiskRead&)>;
+std::unique_ptr<DiskReader> make_threaded_reader(BlockingRead perform);
+
 /// Null where the kernel denies io_uring.
 std::unique_ptr<DiskReader> make_uring_reader();
 std::unique_ptr<DiskReader> make_pread_reader();
 
-/// The first of the above that works here.
+/// The first of those two that works here.
 std::unique_ptr<DiskReader> make_disk_reader();
 
 }  // namespace spillway

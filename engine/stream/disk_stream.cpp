@@ -45,9 +45,11 @@ DiskStream::DiskStream(Device& device, const ModelFiles& files, Traffic& traffic
     for (int i = 0; i < shape.slots; ++i) {
         slots_.push_back({staging.data() + i * shape.slot_bytes, device.make_fence()});
     }
-    thread_ = std::jthread([this](const std::stop_token& stop) {
+    thread_ = std::jthread([this, &staging, shape](const std::stop_token& stop) {
         try {
-            read_ahead(stop);
+            read_ahead(
+                *(shape.on_device ? files_.make_device_reader(staging) : files_.make_reader()),
+                stop);
         } catch (...) {
             const std::scoped_lock lock(mutex_);
             failure_ = std::current_exception();
@@ -80,9 +82,8 @@ void DiskStream::copy_next(uint8_t* to, uint64_t bytes, Queue& queue, const std:
     }
 }
 
-void DiskStream::read_ahead(const std::stop_token& stop) {
+void DiskStream::read_ahead(DiskReader& reader, const std::stop_token& stop) {
     using Clock = std::chrono::steady_clock;
-    const std::unique_ptr<DiskReader> reader = files_.make_reader();
     uint64_t next = 0;
     int in_flight = 0;
     Clock::time_point counted_until;
@@ -91,9 +92,9 @@ void DiskStream::read_ahead(const std::stop_token& stop) {
             claim_slot(next, in_flight == 0, stop)) {
             if (in_flight++ == 0) counted_until = Clock::now();
             slot(next).read_bytes = 0;
-            submit(*reader, next++);
+            submit(reader, next++);
         } else if (in_flight > 0) {
-            if (complete(*reader, reader->wait())) --in_flight;
+            if (complete(reader, reader.wait())) --in_flight;
             const Clock::time_point now = Clock::now();
             traffic_.disk_busy_ns += std::chrono::nanoseconds(now - counted_until).count();
             counted_until = now;

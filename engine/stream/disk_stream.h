@@ -11,10 +11,11 @@
 
 namespace spillway {
 
-/// The pinned ring that disk reads land in.
+/// The ring that disk reads land in.
 struct StagingShape {
     uint64_t slot_bytes = 0;  ///< A multiple of direct_alignment.
     int slots = 0;
+    bool on_device = false;  ///< Or else in pinned RAM.
 
     [[nodiscard]] uint64_t bytes() const { return slot_bytes * slots; }
 
@@ -57,7 +58,7 @@ private:
     const Chunk& chunk(uint64_t sequence) const { return chunks_[sequence % chunks_.size()]; }
     Slot& slot(uint64_t sequence) { return slots_[sequence % slots_.size()]; }
 
-    void read_ahead(const std::stop_token& stop);
+    void read_ahead(DiskReader& reader, const std::stop_token& stop);
     bool claim_slot(uint64_t sequence, bool may_block, const std::stop_token& stop);
     void submit(DiskReader& reader, uint64_t sequence);
     bool complete(DiskReader& reader, const DiskCompletion& completion);

@@ -8,7 +8,6 @@
 #include <system_error>
 #include <utility>
 
-#include "device/buffer.h"
 #include "log/log.h"
 #include "spillway/error.h"
 
@@ -70,6 +69,16 @@ ModelFiles::ModelFiles(std::span<const gguf::Shard> shards, DiskOptions options)
                            options_.direct ? open_direct(shard.path) : Descriptor(), shard.bytes,
                            modified_ns(status)});
     }
+}
+
+DiskPath ModelFiles::disk_path() const {
+    if (reads_to_device()) {
+        return {
+            options_.uses_dma ? "GPUDirect Storage, DMA" : "GPUDirect Storage, compatibility mode",
+            options_.reason};
+    }
+    return {fmt::format("{}, {}", make_reader()->name(), is_direct(0) ? "direct" : "buffered"),
+            options_.reason};
 }
 
 int ModelFiles::bulk_descriptor(int shard) const {

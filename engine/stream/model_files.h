@@ -4,7 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "device/buffer.h"
 #include "gguf/gguf_file.h"
+#include "spillway/types.h"
 #include "stream/disk_reader.h"
 
 namespace spillway {
@@ -26,6 +28,10 @@ inline Extent extent_of(const gguf::Tensor& tensor) {
 struct DiskOptions {
     bool direct = true;  ///< Bypass the page cache where the file system allows it.
     DiskReaderFactory make_reader = make_disk_reader;
+    /// If set, the disk tier uses this reader instead, which fills a buffer on the device.
+    std::function<std::unique_ptr<DiskReader>(const Buffer&)> make_device_reader;
+    bool uses_dma = false;  ///< That reader is known to bypass RAM.
+    std::string reason;     ///< Why these readers, for the user.
 };
 
 /// The model's files, held open: they may be renamed or deleted while in use. Any thread may call.
@@ -34,6 +40,13 @@ public:
     explicit ModelFiles(std::span<const gguf::Shard> shards, DiskOptions options = {});
 
     [[nodiscard]] std::unique_ptr<DiskReader> make_reader() const { return options_.make_reader(); }
+    /// Whether the disk tier is read into device memory, by `make_device_reader`.
+    [[nodiscard]] bool reads_to_device() const { return bool(options_.make_device_reader); }
+    [[nodiscard]] std::unique_ptr<DiskReader> make_device_reader(const Buffer& buffer) const {
+        return options_.make_device_reader(buffer);
+    }
+    [[nodiscard]] DiskPath disk_path() const;
+
     /// For large, aligned reads.
     [[nodiscard]] int bulk_descriptor(int shard) const;
     [[nodiscard]] bool is_direct(int shard) const;

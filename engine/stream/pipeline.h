@@ -13,7 +13,7 @@ class UploadWindow;
 struct PipelineMemory {
     Buffer ring;  ///< On the device.
     std::vector<uint64_t> ring_offsets;
-    Buffer staging;  ///< Pinned; needed only with layers on disk.
+    Buffer staging;  ///< Needed only with layers on disk.
     StagingShape staging_shape;
 };
 

@@ -86,6 +86,7 @@ public:
         device.kv_bytes = footprint_.kv_bytes;
         device.scratch_bytes = footprint_.device_scratch_bytes;
         device.ring_bytes = plan.resident_layers < layers() ? footprint_.ring_bytes : 0;
+        if (plan.disk_bytes > 0) device.ring_bytes += footprint_.device_staging_bytes;
         plan.ram.scratch_bytes += footprint_.host_scratch_bytes;
         plan.ram.ring_bytes += plan.disk_bytes > 0 ? footprint_.streaming_staging_bytes
                                                    : footprint_.loading_staging_bytes;

@@ -33,6 +33,7 @@ struct Footprint {
     int context_tokens = 0;
     uint64_t draft_bytes = 0;  ///< On the device.
     ExpertUse experts;
+    uint64_t device_staging_bytes = 0;  ///< For a disk tier that is read straight to the device.
 };
 
 struct Budget {

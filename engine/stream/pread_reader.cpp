@@ -1,4 +1,4 @@
-// Blocking reads on threads, for systems that deny io_uring.
+// Blocking reads on threads: for systems that deny io_uring, and for cuFile.
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,9 +13,9 @@
 namespace spillway {
 namespace {
 
-class PreadReader final : public DiskReader {
+class ThreadedReader final : public DiskReader {
 public:
-    PreadReader() {
+    explicit ThreadedReader(BlockingRead perform) : perform_(std::move(perform)) {
         for (int i = 0; i < depth / 4; ++i) {
             threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
         }
@@ -44,15 +44,14 @@ private:
             const DiskRead read = reads_.front();
             reads_.pop_front();
             lock.unlock();
-            const ssize_t bytes =
-                pread(read.descriptor, read.to, read.bytes, static_cast<off_t>(read.offset));
-            const int64_t result = bytes < 0 ? -errno : bytes;
+            const int64_t result = perform_(read);
             lock.lock();
             completions_.push_back({read.tag, result});
             completed_.notify_one();
         }
     }
 
+    BlockingRead perform_;
     std::mutex mutex_;
     std::condition_variable_any submitted_;
     std::condition_variable completed_;
@@ -63,8 +62,16 @@ private:
 
 }  // namespace
 
+std::unique_ptr<DiskReader> make_threaded_reader(BlockingRead perform) {
+    return std::make_unique<ThreadedReader>(std::move(perform));
+}
+
 std::unique_ptr<DiskReader> make_pread_reader() {
-    return std::make_unique<PreadReader>();
+    return make_threaded_reader([](const DiskRead& read) -> int64_t {
+        const ssize_t bytes =
+            pread(read.descriptor, read.to, read.bytes, static_cast<off_t>(read.offset));
+        return bytes < 0 ? -errno : bytes;
+    });
 }
 
 }  // namespace spillway

@@ -42,10 +42,13 @@ double measure_memory_rate(Device& device, uint64_t bytes) {
     return static_cast<double>(reads * bytes) / time.count();
 }
 
-double measure_disk_rate(const ModelFiles& files, const Extent& extent, Seconds duration) {
+double measure_disk_rate(Device& device, const ModelFiles& files, const Extent& extent,
+                         Seconds duration) {
     constexpr uint64_t read_bytes = uint64_t{1} << 20;
-    const Buffer buffers = allocate_pages(DiskReader::depth * read_bytes);
-    const std::unique_ptr<DiskReader> reader = files.make_reader();
+    constexpr uint64_t all_bytes = DiskReader::depth * read_bytes;
+    const bool to_device = files.reads_to_device();
+    const Buffer buffers = to_device ? device.allocate(all_bytes) : allocate_pages(all_bytes);
+    const auto reader = to_device ? files.make_device_reader(buffers) : files.make_reader();
     const Stopwatch watch;
 
     uint64_t asked = 0;

@@ -14,7 +14,9 @@ Seconds best_time(int runs, const std::function<void()>& work);
 double measure_upload_rate(Device& device, uint64_t bytes);
 double measure_memory_rate(Device& device, uint64_t bytes);
 
-/// Reads the start of a file in order, a mebibyte at a time, until `duration` is up or it ends.
-double measure_disk_rate(const ModelFiles& files, const Extent& extent, Seconds duration);
+/// Reads the start of a file as the disk tier would, in order and a mebibyte at a time, until
+/// `duration` is up or it ends.
+double measure_disk_rate(Device& device, const ModelFiles& files, const Extent& extent,
+                         Seconds duration);
 
 }  // namespace spillway

@@ -21,6 +21,7 @@ WeightStore::WeightStore(Device& device, const ModelFiles& files, WeightLayout l
     }
     memory_.ring_offsets = layout_.ring_offsets();
     memory_.staging_shape = StagingShape::for_streaming(layout_.largest_layer_bytes());
+    memory_.staging_shape.on_device = files.reads_to_device();
     if (layout_.experts.empty()) return;
     narrowed_.clear();
     expert_runner_.emplace(device, experts_.emplace(device, files, layout_.experts, traffic),
@@ -225,8 +226,10 @@ std::vector<StreamedGroup> WeightStore::streamed_groups(std::span<const int> ski
 void WeightStore::start_pipeline(std::vector<StreamedGroup> groups) {
     pipeline_.reset();
     const bool reads_disk = std::ranges::count(groups, nullptr, &StreamedGroup::ram) > 0;
-    if (reads_disk && !memory_.staging)
-        memory_.staging = allocate_pinned(device_, memory_.staging_shape.bytes());
+    if (const StagingShape& shape = memory_.staging_shape; reads_disk && !memory_.staging) {
+        memory_.staging = shape.on_device ? device_.allocate(shape.bytes())
+                                          : allocate_pinned(device_, shape.bytes());
+    }
     if (!memory_.ring) memory_.ring = device_.allocate(memory_.ring_offsets.back());
     pipeline_.emplace(device_, files_, traffic_, memory_, std::move(groups));
 }

@@ -101,6 +101,11 @@ MarkedText ChatFormat::render(std::vector<Message> messages) const {
     }
 }
 
+bool ChatFormat::opens_reasoning() const {
+    const std::string prompt = render({{"user", "A trial question"}}).bytes();
+    return prompt.substr(0, prompt.find_last_not_of(" \n") + 1).ends_with("<think>");
+}
+
 std::vector<Token> ChatFormat::encode(std::span<const Message> system,
                                       std::span<const Message> turns) const {
     // A reply to be continued follows the generation prompt, just as when it was first written.

@@ -23,6 +23,8 @@ public:
     /// chat mostly keeps the start of its prompt, and with it the KV cache.
     [[nodiscard]] Prompt prompt(std::span<const Message> messages, int max_tokens) const;
 
+    /// Whether a prompt ends inside <think>.
+    [[nodiscard]] bool opens_reasoning() const;
     [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
 private:

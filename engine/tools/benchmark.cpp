@@ -26,8 +26,9 @@ Rates measure_ceilings(const Session& session, const Plan& plan, Seconds disk_ti
             measure_upload_rate(device, std::min({uint64_t{512} << 20, room, host_room}));
     }
     if (plan.disk_bytes > 0) {
-        rates.disk = measure_disk_rate(
-            session.files(), {0, 0, session.model().gguf.shards().front().bytes}, disk_time);
+        rates.disk =
+            measure_disk_rate(device, session.files(),
+                              {0, 0, session.model().gguf.shards().front().bytes}, disk_time);
     }
     return rates;
 }
@@ -147,9 +148,10 @@ BenchResult benchmark(const LoadOptions& options, const BenchOptions& bench) {
     BenchResult result;
     const Stopwatch opening;
     Timeline timeline;
-    Session session = bench.trace.empty() ? Session(sized)
-                                          : Session(sized, timeline.watch(open_device(sized)),
-                                                    timeline.watch_disk());
+    Session session = bench.trace.empty()
+                          ? Session(sized)
+                          : Session(sized, timeline.watch(open_device(sized)),
+                                    std::bind_front(&Timeline::watch_disk, &timeline));
     result.load_time = opening.elapsed();
     const Telemetry before = session.accountant()->survey();
     result.ceilings =
@@ -187,6 +189,7 @@ BenchResult benchmark(const LoadOptions& options, const BenchOptions& bench) {
             for (int i = 0; i < std::min(bench.decode_tokens, 3); ++i) runs.feed(1);
         });
     }
+    result.disk_path = session.files().disk_path();
     result.setup = {session.model().info, session.device().info, session.placement()};
     return result;
 }

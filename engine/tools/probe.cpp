@@ -11,6 +11,7 @@
 #include "device/host_memory.h"
 #include "runtime/open_device.h"
 #include "spillway/tools.h"
+#include "stream/disk_choice.h"
 #include "stream/rates.h"
 
 namespace spillway {
@@ -58,18 +59,20 @@ private:
     int descriptor_ = -1;
 };
 
-void probe_disk(const std::filesystem::path& path, MachineReport& report) {
+void probe_disk(const std::filesystem::path& path, Device& device, IoChoice io,
+                MachineReport& report) {
     std::optional<ScratchFile> scratch;
     const std::filesystem::path file =
         std::filesystem::is_directory(path) ? scratch.emplace(path).fill() : path;
     if (!std::filesystem::is_regular_file(file))
         throw Error(path.string() + " is neither a file nor a folder.");
     const gguf::Shard shard{file, std::filesystem::file_size(file)};
-    const ModelFiles files({&shard, 1});
+    const ModelFiles files({&shard, 1}, choose_disk_options(io, device, {&shard, 1}));
     files.drop_from_cache({0, 0, shard.bytes});
-    report.disk_bytes_per_s = measure_disk_rate(files, {0, 0, shard.bytes}, Seconds(3));
-    report.disk_method = fmt::format("{}, {}", files.make_reader()->name(),
-                                     files.is_direct(0) ? "direct" : "buffered");
+    report.disk_bytes_per_s = measure_disk_rate(device, files, {0, 0, shard.bytes}, Seconds(3));
+    const DiskPath used = files.disk_path();
+    report.disk_method = used.method;
+    report.disk_reason = used.reason;
 }
 
 std::string verdict(const MachineReport& report, const std::optional<LinkStatus>& link) {
@@ -95,7 +98,7 @@ std::string verdict(const MachineReport& report, const std::optional<LinkStatus>
 
 }  // namespace
 
-MachineReport probe_machine(const std::filesystem::path& path, DeviceChoice device) {
+MachineReport probe_machine(const std::filesystem::path& path, DeviceChoice device, IoChoice io) {
     const OpenDevice opened = open_device({.device = device});
     const MemoryStatus ram = host_memory();
     const auto within = [](const MemoryStatus& memory) {
@@ -117,7 +120,7 @@ MachineReport probe_machine(const std::filesystem::path& path, DeviceChoice devi
         if (link) report.pcie_link = fmt::format("PCIe {}.0 x{}", link->generation, link->width);
     }
     report.ram_bytes_per_s = measure_memory_rate(*make_cpu_device({}), within(ram));
-    probe_disk(path, report);
+    probe_disk(path, *opened.device, io, report);
     report.verdict = verdict(report, link);
     return report;
 }

@@ -12,7 +12,8 @@ namespace spillway {
 
 class Timeline::Reader final : public DiskReader {
 public:
-    explicit Reader(Timeline& timeline) : timeline_(timeline) {}
+    Reader(Timeline& timeline, std::unique_ptr<DiskReader> inner)
+        : timeline_(timeline), inner_(std::move(inner)) {}
     [[nodiscard]] const char* name() const override { return inner_->name(); }
 
     void submit(const DiskRead& read) override {
@@ -28,7 +29,7 @@ public:
 
 private:
     Timeline& timeline_;
-    std::unique_ptr<DiskReader> inner_ = make_disk_reader();
+    std::unique_ptr<DiskReader> inner_;
     std::map<uint64_t, Timestamp> submitted_;
 };
 
@@ -45,8 +46,15 @@ OpenDevice Timeline::watch(OpenDevice device) {
     return device;
 }
 
-DiskOptions Timeline::watch_disk() {
-    return {.make_reader = [this] { return std::make_unique<Reader>(*this); }};
+DiskOptions Timeline::watch_disk(DiskOptions disk) {
+    disk.make_reader = [this, make = disk.make_reader] {
+        return std::make_unique<Reader>(*this, make());
+    };
+    if (!disk.make_device_reader) return disk;
+    disk.make_device_reader = [this, make = disk.make_device_reader](const Buffer& buffer) {
+        return std::make_unique<Reader>(*this, make(buffer));
+    };
+    return disk;
 }
 
 void Timeline::add(Span span) {

@@ -16,7 +16,7 @@ namespace spillway {
 class Timeline {
 public:
     OpenDevice watch(OpenDevice device);
-    DiskOptions watch_disk();
+    DiskOptions watch_disk(DiskOptions disk);
 
     /// Writes what happened while `work` ran.
     void record(const std::filesystem::path& path, const std::function<void()>& work);

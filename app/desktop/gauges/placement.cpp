@@ -50,7 +50,7 @@ void Placement::on_placed(const event::Placed& placed) {
     job_.reset();
     automatic_ = !asked_;
     session_.remember_placement(asked_);
-    settle({});
+    settle(QString::fromStdString(placed.notice));
 }
 
 void Placement::on_failed(const event::Failed& failed) {

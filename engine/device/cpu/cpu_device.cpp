@@ -59,8 +59,9 @@ public:
         const uint64_t taken = round_up(bytes, traits_.allocation_step_bytes);
         const uint64_t free = memory().free_bytes;
         if (bytes > free || taken > free) {
-            throw Error("The VRAM budget has " + std::to_string(free) + " bytes left, and " +
-                        std::to_string(bytes) + " are needed. Raise it, or shorten the context.");
+            throw OutOfDeviceMemory("The VRAM budget has " + std::to_string(free) +
+                                    " bytes left, and " + std::to_string(bytes) +
+                                    " are needed. Raise it, or shorten the context.");
         }
         auto pages = std::make_shared<Buffer>(allocate_pages(bytes));
         allocated_bytes_ += taken;

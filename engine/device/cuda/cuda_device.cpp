@@ -98,7 +98,7 @@ public:
         const cudaError_t status = cudaMalloc(&data, round_up(bytes, 16));
         if (status == cudaErrorMemoryAllocation) {
             static_cast<void>(cudaGetLastError());
-            throw Error(fmt::format(
+            throw OutOfDeviceMemory(fmt::format(
                 "The GPU has no room for another {} MiB; another program may be using its memory.",
                 taken / mebibyte));
         }

@@ -16,7 +16,12 @@ namespace spillway::cuda {
 inline void check(cudaError_t status, const char* action) {
     if (status == cudaSuccess) return;
     static_cast<void>(cudaGetLastError());  // Or the next launch would report it again.
-    throw Error(fmt::format("The GPU failed while {}: {}.", action, cudaGetErrorString(status)));
+    // After one of these, every later call in the process fails too.
+    const bool lasts = status == cudaErrorECCUncorrectable || status == cudaErrorUnknown ||
+                       status == cudaErrorIllegalAddress || status == cudaErrorLaunchTimeout ||
+                       (status >= cudaErrorHardwareStackError && status <= cudaErrorLaunchFailure);
+    throw Error(fmt::format("The GPU failed while {}: {}.{}", action, cudaGetErrorString(status),
+                            lasts ? " Restart Spillway to use it again." : ""));
 }
 
 /// For clean-up, which cannot throw.

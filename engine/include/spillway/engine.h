@@ -33,6 +33,8 @@ struct Loaded {
     DeviceInfo device;
     Plan plan;
     std::vector<std::string> warnings;
+    DiskPath disk_path;
+    bool opens_reasoning = false;  ///< The template ends with <think>, so a reply only closes it.
 };
 
 /// Ends a `place`, with the placement now in force. One with job 0 comes before the end of a
@@ -40,6 +42,7 @@ struct Loaded {
 struct Placed {
     JobId job = 0;
     Plan plan;
+    std::string notice;  ///< Why fewer layers are resident than were asked for, if they are.
 };
 
 /// The prompt is being read. Counts leave out what was cached, and advance within a pass.

@@ -79,6 +79,7 @@ struct BenchResult {
     /// `tokens` are the nodes checked, since random text says nothing about how many are accepted.
     BenchPhase speculation;
     int draft_passes = 0;
+    DiskPath disk_path;
 };
 
 BenchResult benchmark(const LoadOptions& options, const BenchOptions& bench);
@@ -97,9 +98,11 @@ struct MachineReport {
     std::string pcie_link;    ///< Such as "PCIe 4.0 x16"; empty if unknown.
     std::string disk_method;  ///< Such as "io_uring, direct".
     std::string verdict;      ///< What limits this machine.
+    std::string disk_reason;  ///< Why `disk_method` is used.
 };
 
 /// `path` is a file to read, or a folder in which to write and read a temporary one.
-MachineReport probe_machine(const std::filesystem::path& path, DeviceChoice device);
+MachineReport probe_machine(const std::filesystem::path& path, DeviceChoice device,
+                            IoChoice io = IoChoice::Auto);
 
 }  // namespace spillway

@@ -18,6 +18,10 @@ enum class DeviceChoice { Auto, Cuda, Cpu };
 /// Q8_0 takes a little over half the memory of F16.
 enum class KvType { F16, Q8_0 };
 
+/// How layers on disk are read. Auto takes GPUDirect Storage only where it bypasses RAM, else
+/// io_uring, else pread. Any other choice fails where it cannot be had.
+enum class IoChoice { Auto, Uring, Pread, Gds };
+
 enum class DraftChoice {
     Auto,  ///< Lookup, with the draft model if there is one, or else with the resident layers.
     Off,
@@ -64,6 +68,7 @@ struct LoadOptions {
     /// Beside a GPU, the CPU computes a share of the weights in RAM where that is faster. Results
     /// then agree with the GPU's own within rounding, rather than bit for bit.
     bool cpu_assist = true;
+    IoChoice io = IoChoice::Auto;
 };
 
 struct ModelInfo {
@@ -85,6 +90,12 @@ struct DeviceInfo {
     bool is_gpu = false;
     bool has_vram = false;  ///< A GPU, or the CPU with a VRAM budget.
     std::string why_cpu;    ///< A sentence, if this is the CPU.
+};
+
+/// How layers on disk are read.
+struct DiskPath {
+    std::string method;  ///< Such as "io_uring, direct".
+    std::string reason;  ///< Why that one, in a sentence or two.
 };
 
 /// Where a layer's weights live. Without VRAM, resident layers are in RAM and the rest on disk.

@@ -112,6 +112,8 @@ private Q_SLOTS:
         add("template --messages chat.json", 2, "--template-file");
         add("serve -m model.gguf --port 70000", 2, "--port");
         add("serve -m model.gguf --host 0.0.0.0", 1, "needs a key");
+        add("probe --io fast", 2, "--io");
+        add("info -m model.gguf --device cpu --io gds", 1, "runs on the CPU");
         add("run -m absent.gguf -p Hi", 1, "absent.gguf");
         add("info -m page.gguf", 1, "web page");
         add("tokenize -m model.gguf -f absent.txt", 1, "absent.txt");
@@ -289,6 +291,8 @@ private Q_SLOTS:
         QVERIFY2(bench.contains(" a token, ") && bench.contains("Peak RSS"), bench);
         const QByteArray probe = cli("probe model.gguf --device cpu").out;
         QVERIFY2(probe.contains("\nRAM ") && probe.contains("GB/s"), probe);
+        QVERIFY2(probe.contains("GPUDirect Storage is not used: "), probe);
+        QVERIFY(cli("probe model.gguf --device cpu --io pread").out.contains("(pread threads, "));
     }
 };
 

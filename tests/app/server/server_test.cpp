@@ -333,6 +333,30 @@ private Q_SLOTS:
         QCOMPARE(answer.get()["error"]["code"], "server_stopped");
     }
 
+    void a_reply_is_reasoning_if_the_template_opens_the_tag() {
+        LoadOptions thinking = load_;
+        thinking.chat_template = "{{ messages[0].content }}<think>\n";
+        owner_->shared.engine().load(thinking);
+        const Answer whole = post(chat_body());
+        const QString reasoning = whole.choice()["message"]["reasoning_content"].toString();
+        QVERIFY(!reasoning.isEmpty());
+        QCOMPARE(whole.content(), "");
+        QString streamed;
+        for (const Answer& event : post(chat_body("'max_tokens': 12, 'stream': true")).events()) {
+            streamed += event.choice()["delta"]["reasoning_content"].toString();
+        }
+        QCOMPARE(streamed, reasoning);
+    }
+
+    void a_failure_of_the_engine_is_a_500_or_the_last_event() {
+        std::filesystem::last_write_time(load_.model,
+                                         std::filesystem::last_write_time(load_.model) - 1h);
+        QCOMPARE(post(chat_body()).status, 500);
+        const Answer last = post(chat_body("'stream': true")).events().last();
+        SPILLWAY_VERIFY_MENTIONS(last["error"]["message"].toString().toStdString(),
+                                 "changed while");
+    }
+
     void reasoning_is_parted_from_content_wherever_the_text_is_cut() {
         using enum ReasoningSplitter::Start;
         const auto check = [](ReasoningSplitter::Start start, std::string_view text,

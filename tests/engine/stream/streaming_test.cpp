@@ -6,13 +6,16 @@
 #include <random>
 
 #include "decode/context.h"
+#include "device/cpu_device.h"
 #include "device/watched_device.h"
 #include "runtime/model_file.h"
 #include "runtime/open_device.h"
+#include "stream/disk_choice.h"
 #include "stream/drain.h"
 #include "support/compare.h"
 #include "support/devices.h"
 #include "support/random_model.h"
+#include "support/stand_in_card.h"
 
 using namespace spillway;
 using testing::bit_identical;
@@ -215,6 +218,49 @@ private Q_SLOTS:
             QVERIFY(
                 bit_identical(Runner(*device_, path_, tiers("vrdddrd"), disk).run(), expected_));
         }
+    }
+
+    void gpudirect_storage_gives_the_same_logits_data() { testing::add_device_rows(); }
+    void gpudirect_storage_gives_the_same_logits() {
+        SPILLWAY_FETCH_DEVICE();
+        open(device);
+        testing::StandInCard stand_in(device_, true);
+        Device& card = on_gpu ? *device_ : stand_in;
+        const GdsFiles gds = on_gpu ? GdsFiles() : GdsFiles{FAKE_CUFILE, path_};
+        if (const std::string why = error_message([&] { CuFile{gds}; }); on_gpu && !why.empty())
+            QSKIP(why.c_str());
+        const DiskOptions disk =
+            choose_disk_options(IoChoice::Gds, card, gguf::File(path_).shards(), gds);
+        for (const char* placement : {"ddddddd", "vrdddrd"}) {
+            Runner runner(card, path_, tiers(placement), disk);
+            QVERIFY(runner.files.reads_to_device());
+            QVERIFY2(bit_identical(runner.run(), expected_), placement);
+        }
+    }
+
+    void auto_takes_gpudirect_storage_only_where_it_bypasses_ram() {
+        testing::StandInCard card(make_cpu_device({.threads = 1, .pool_bytes = 1 << 30}), true);
+        const gguf::File file(path_);
+        if (!ModelFiles(file.shards()).is_direct(0)) QSKIP("This folder has no direct reads.");
+        const auto path = [&](IoChoice choice, const GdsFiles& gds, const char* fault = "") {
+            qputenv("FAKE_CUFILE_FAULT", fault);
+            const auto restore = qScopeGuard([] { qunsetenv("FAKE_CUFILE_FAULT"); });
+            const DiskPath used =
+                ModelFiles(file.shards(), choose_disk_options(choice, card, file.shards(), gds))
+                    .disk_path();
+            return used.method + ". " + used.reason;
+        };
+        const GdsFiles whole{FAKE_CUFILE, path_};
+        const GdsFiles no_module{FAKE_CUFILE, "/absent"};
+        const GdsFiles no_library{"/absent.so", path_};
+        using enum IoChoice;
+        SPILLWAY_VERIFY_MENTIONS(path(Auto, whole), "GPUDirect Storage, DMA");
+        SPILLWAY_VERIFY_MENTIONS(path(Auto, no_module), "not used: the nvidia-fs");
+        SPILLWAY_VERIFY_MENTIONS(path(Auto, no_library), "not used: absent.so is not installed");
+        SPILLWAY_VERIFY_MENTIONS(path(Auto, whole, "no DMA"), "not used: a trial read");
+        SPILLWAY_VERIFY_MENTIONS(path(Auto, whole, "always compatible"), "not used: /etc/cufile");
+        SPILLWAY_VERIFY_MENTIONS(path(Gds, no_module, "no DMA"), "Storage, compatibility mode");
+        SPILLWAY_VERIFY_MENTIONS(error_message([&] { path(Gds, no_library); }), "cannot be used");
     }
 
     void short_and_interrupted_reads_are_resumed() {

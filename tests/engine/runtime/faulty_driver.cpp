@@ -1,0 +1,91 @@
+#include <cuda_runtime_api.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "faults.h"
+
+using spillway::testing::faults;
+
+namespace {
+
+cudaError_t failing_if(bool fails, cudaError_t error) {
+    return fails ? error : cudaSuccess;
+}
+
+}  // namespace
+
+// Defines the wrapper of a call, whose fake version follows as a block. `name` is expanded first,
+// since CUDA 12 renames some calls by macro.
+#define FAKE(name, parameters, arguments) FAKE_EXPANDED(name, parameters, arguments)
+#define FAKE_EXPANDED(name, parameters, arguments)                                 \
+    extern "C" cudaError_t __real_##name parameters;                               \
+    static cudaError_t fake_##name parameters;                                     \
+    extern "C" cudaError_t __wrap_##name parameters {                              \
+        return (faults && faults->driver ? fake_##name : __real_##name) arguments; \
+    }                                                                              \
+    static cudaError_t fake_##name parameters
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+FAKE(cudaDriverGetVersion, (int* version), (version)) {
+    *version = faults->driver->too_old ? 11040 : CUDART_VERSION;
+    return cudaSuccess;
+}
+
+FAKE(cudaGetDeviceCount, (int* count), (count)) {
+    *count = 1;
+    return failing_if(faults->driver->too_old, cudaErrorInsufficientDriver);
+}
+
+FAKE(cudaGetDeviceProperties, (cudaDeviceProp * card, int index), (card, index)) {
+    std::strcpy(card->name, "Test Card");
+    card->major = faults->driver->card_generation;
+    card->multiProcessorCount = 1;
+    return cudaSuccess;
+}
+
+FAKE(cudaDeviceGetPCIBusId, (char* id, int size, int index), (id, size, index)) {
+    return cudaSuccess;
+}
+
+FAKE(cudaSetDevice, (int index), (index)) {
+    return cudaSuccess;
+}
+
+FAKE(cudaStreamCreateWithFlags, (cudaStream_t * stream, unsigned flags), (stream, flags)) {
+    *stream = cudaStreamPerThread;
+    return cudaSuccess;
+}
+
+FAKE(cudaStreamDestroy, (cudaStream_t stream), (stream)) {
+    return cudaSuccess;
+}
+
+FAKE(cudaStreamSynchronize, (cudaStream_t stream), (stream)) {
+    return failing_if(faults->driver->has_crashed, cudaErrorIllegalAddress);
+}
+
+FAKE(cudaMalloc, (void** memory, size_t bytes), (memory, bytes)) {
+    if (faults->driver->is_full) return cudaErrorMemoryAllocation;
+    *memory = std::malloc(bytes);
+    return cudaSuccess;
+}
+
+FAKE(cudaFree, (void* memory), (memory)) {
+    std::free(memory);
+    return cudaSuccess;
+}
+
+FAKE(cudaMemsetAsync, (void* memory, int value, size_t bytes, cudaStream_t stream),
+     (memory, value, bytes, stream)) {
+    std::memset(memory, value, bytes);
+    return cudaSuccess;
+}
+
+FAKE(cudaHostRegister, (void* memory, size_t bytes, unsigned flags), (memory, bytes, flags)) {
+    return failing_if(faults->driver->refuses_pinning, cudaErrorOperatingSystem);
+}
+
+#pragma GCC diagnostic pop
