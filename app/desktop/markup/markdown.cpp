@@ -54,9 +54,12 @@ public:
         }
     }
 
-    void leave() {
+    /// False if nothing is open: md4c closes a span twice where a link and an image overlap.
+    bool leave() {
+        if (blocks_.size() == 1) return false;
         html += blocks_.back().closing;
         blocks_.pop_back();
+        return true;
     }
 
     void text(MD_TEXTTYPE type, const QString& content) {
@@ -162,8 +165,7 @@ int on_enter(Type type, void* detail, void* writer) {
 
 template <typename Type>
 int on_leave(Type /*type*/, void* /*detail*/, void* writer) {
-    static_cast<HtmlWriter*>(writer)->leave();
-    return 0;
+    return static_cast<HtmlWriter*>(writer)->leave() ? 0 : -1;
 }
 
 int on_text(MD_TEXTTYPE type, const MD_CHAR* text, MD_SIZE size, void* writer) {

@@ -62,6 +62,7 @@ private slots:
               "a < b && c > d", "From 5$ to 6$", "<script>alert(1)</script>"}) {
             QCOMPARE(as_read(text), text);
         }
+        testing::check_markdown("[](![)]()");  // Some versions of md4c close a span twice.
         QCOMPARE(as_read("`$x$` and `\\(y\\)`"), "$x$ and \\(y\\)");
     }
 
