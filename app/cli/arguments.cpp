@@ -266,6 +266,7 @@ void add_measuring_commands(CLI::App& program, Arguments& arguments) {
     bench.option("-d,--depth", "N", number(options.depth_tokens, 0), "Tokens already in context");
     bench.option("--repeats", "N", number(options.repeats, 1), "Times to run each phase");
     bench.option("--trace", "FILE", text(options.trace), "Gets a timeline that Perfetto opens");
+    bench.flag("--unrelated", options.unrelated, "No token sees another, so that experts vary");
     bench.json();
 
     Command probe(program, arguments, "probe", probe_command, "Measure this machine's links");

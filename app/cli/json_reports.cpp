@@ -115,6 +115,7 @@ std::string bench_json(const BenchResult& result) {
                       {"decode", phase_object(result.decode, result.ceilings)},
                       {"disk_method", result.disk_path.method},
                       {"load_seconds", result.load_time.count()},
+                      {"read_seconds", result.read_time.count()},
                       {"peak_vram_bytes", result.peak_vram_bytes},
                       {"peak_ram_bytes", result.peak_ram_bytes},
                       {"speculation", phase_object(result.speculation, result.ceilings)},

@@ -117,8 +117,10 @@ std::string perplexity_text(const Perplexity& perplexity) {
 }
 
 std::string bench_text(const BenchResult& result) {
-    std::string text = setup_fields(result.setup) +
-                       field("Load", fmt::format("{:.2f} s", result.load_time.count()));
+    std::string text =
+        setup_fields(result.setup) +
+        field("Load", fmt::format("{:.2f} s; the disk reads the file in {:.2f} s",
+                                  result.load_time.count(), result.read_time.count()));
     if (result.setup.plan.disk_bytes > 0) text += field("Disk reads", result.disk_path.method);
     if (result.setup.device.has_vram) text += field("Peak VRAM", size_text(result.peak_vram_bytes));
     return text + field("Peak RSS", size_text(result.peak_ram_bytes)) +

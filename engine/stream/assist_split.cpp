@@ -9,6 +9,9 @@
 namespace spillway {
 namespace {
 
+/// To wake the CPU's threads, and to bring their result back.
+constexpr double round_trip_s = 50e-6;
+
 uint64_t matrix_bytes(const WeightMatrix& matrix) {
     return matrix.rows * matrix.row_bytes;
 }
@@ -78,7 +81,6 @@ bool is_for_cpu(const StreamedGroup& group, size_t index, uint32_t pattern, size
 /// what counts is not just the CPU's share, but how its groups fall among the others.
 double pass_seconds(std::span<const StreamedGroup> groups, uint32_t pattern, size_t period,
                     int tokens, const AssistRates& rates) {
-    constexpr double round_trip_s = 50e-6;
     const double upload_rate = pattern == 0 ? rates.lone_upload : rates.upload;
     std::vector<double> slot_free(period);
     double link_free = 0;
@@ -147,9 +149,10 @@ std::vector<StreamedGroup> groups_to_upload(std::span<const StreamedGroup> group
     return uploads;
 }
 
-int experts_for_cpu(int missing, const AssistRates& rates) {
+int experts_for_cpu(int missing, uint64_t expert_bytes, const AssistRates& rates) {
     const auto seconds = [&](int count) {
-        return std::max(count / rates.cpu, (missing - count) / rates.upload);
+        return std::max(count > 0 ? round_trip_s + rates.cpu_seconds(count * expert_bytes, 1) : 0,
+                        static_cast<double>((missing - count) * expert_bytes) / rates.upload);
     };
     int count = 0;
     while (count < missing && seconds(count + 1) < seconds(count)) ++count;

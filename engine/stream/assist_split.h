@@ -37,6 +37,6 @@ std::vector<StreamedGroup> groups_to_upload(std::span<const StreamedGroup> group
                                             const AssistRates& rates, double disk_rate);
 
 /// How many of a layer's missing experts the CPU should take.
-int experts_for_cpu(int missing, const AssistRates& rates);
+int experts_for_cpu(int missing, uint64_t expert_bytes, const AssistRates& rates);
 
 }  // namespace spillway

@@ -53,7 +53,10 @@ private:
 }  // namespace
 
 Buffer allocate_pinned(Device& device, uint64_t bytes) {
-    return device.pin(allocate_pages(bytes));
+    Buffer pages = allocate_pages(bytes);
+    // The driver would fault them in itself, and hold up every upload while it did.
+    for (uint64_t at = 0; at < bytes; at += direct_alignment) pages.data()[at] = 0;
+    return device.pin(std::move(pages));
 }
 
 void load_blocks(Device& device, const ModelFiles& files, Traffic& traffic, StagingShape shape,

@@ -12,9 +12,10 @@ namespace spillway {
 StagingShape StagingShape::for_loading(uint64_t layer_bytes) {
     constexpr uint64_t min_slot_bytes = 4 * direct_alignment;
     constexpr uint64_t max_slot_bytes = uint64_t{2} << 20;
-    constexpr int slot_count = DiskReader::depth * 3 / 2;
     const uint64_t share = round_up(layer_bytes / DiskReader::depth, direct_alignment);
-    return {std::clamp(share, min_slot_bytes, max_slot_bytes), slot_count};
+    // Allocating for a large layer takes long enough for the disk to run out of slots.
+    const int slots = share > max_slot_bytes ? 3 * DiskReader::depth : DiskReader::depth * 3 / 2;
+    return {std::clamp(share, min_slot_bytes, max_slot_bytes), slots};
 }
 
 StagingShape StagingShape::for_streaming(uint64_t layer_bytes) {

@@ -73,7 +73,7 @@ void ExpertRunner::run(int layer, const ExpertWork& work, Assistant* assistant,
     }
 
     const auto count = static_cast<int>(missing.size());
-    int for_cpu = assisted ? experts_for_cpu(count, *rates) : 0;
+    int for_cpu = assisted ? experts_for_cpu(count, expert_bytes_[layer], *rates) : 0;
     if (for_cpu > 0 && for_cpu == count) {
         // However slow the link, the cache must follow the conversation: it may take a fifth of the
         // time.

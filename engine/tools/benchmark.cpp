@@ -60,7 +60,8 @@ public:
         Context& context = session_.context();
         const auto repeat = [&](int count) {
             context.truncate(options_.depth_tokens);
-            for (int step = 0; step < count; ++step) feed(tokens);
+            for (int step = 0; step < count; ++step)
+                options_.unrelated ? feed_unrelated(tokens) : feed(tokens);
         };
         repeat(1);
         repeat(1);
@@ -91,6 +92,18 @@ public:
 private:
     Token any_token() {
         return std::uniform_int_distribution(0, session_.model().spec.vocabulary_size - 1)(random_);
+    }
+
+    void feed_unrelated(int count) {
+        Context& context = session_.context();
+        std::vector<Node> nodes;
+        for (int left = count; left > 0; left -= static_cast<int>(nodes.size())) {
+            nodes.resize(std::min({left, context.batch_tokens(), max_tree_slots}));
+            for (Node& node : nodes) node = {any_token(), options_.depth_tokens - 1};
+            context.truncate(options_.depth_tokens);
+            context.evaluate(nodes);
+        }
+        sampler_.sample(context.logits(static_cast<int>(nodes.size()) - 1), {});
     }
 
     /// `repeat` returns the tokens that it read.
@@ -157,6 +170,13 @@ BenchResult benchmark(const LoadOptions& options, const BenchOptions& bench) {
     result.ceilings =
         measure_ceilings(session, session.feasible_plan(options.resident_layers), Seconds(4));
     if (!session.device().info.has_vram) result.ceilings.upload = 0;  // There is no such link.
+
+    const Extent sample{0, 0, session.model().gguf.shards().front().bytes / 10};
+    const double disk_rate =
+        result.ceilings.disk > 0
+            ? result.ceilings.disk
+            : measure_disk_rate(*session.device().device, session.files(), sample, Seconds(2));
+    result.read_time = Seconds(static_cast<double>(session.model().info.file_bytes) / disk_rate);
 
     const Stopwatch loading;
     session.load();

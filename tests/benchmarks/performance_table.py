@@ -42,7 +42,8 @@ def from_ram(result: Result) -> str:
     links = (
         f"decode {link(result, 'decode', 'upload')}, prefill {link(result, 'prefill', 'upload')}"
     )
-    return f"{links}; {memory(result)}; first token after {result['load_seconds']:.1f} s"
+    load = f"{result['load_seconds']:.1f} s, and the disk needs {result['read_seconds']:.1f} s"
+    return f"{links}; {memory(result)}; first token after {load}"
 
 
 def from_disk(result: Result) -> str:
@@ -104,10 +105,15 @@ CASES = [
     ),
     Case("70b-disk", "70b", f"{UNASSISTED} --ram-budget 8G -p 0 -n 2 --repeats 1", from_disk),
     Case("70b", "70b", "-n 32", resident),
-    Case("moe", "moe", "", resident),
-    Case("moe-8g", "moe", "--vram-budget 8G -n 64", cached),
-    Case("moe-8g-unassisted", "moe", "--vram-budget 8G --cpu-assist off -p 0 -n 32", cached),
-    Case("moe-disk", "moe", "--vram-budget 6G --ram-budget 4G -p 0 -n 12 --repeats 1", cached),
+    Case("moe", "moe", "--unrelated", resident),
+    Case("moe-8g", "moe", "--unrelated --vram-budget 8G -n 48", cached),
+    Case(
+        "moe-8g-unassisted",
+        "moe",
+        "--unrelated --vram-budget 8G --cpu-assist off -p 0 -n 16",
+        cached,
+    ),
+    Case("moe-disk", "moe", "--unrelated --vram-budget 6G --ram-budget 4G -p 0 -n 3", cached),
 ]
 
 

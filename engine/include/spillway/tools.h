@@ -51,6 +51,9 @@ struct BenchOptions {
     int depth_tokens = 0;  ///< Already in the context when each phase starts.
     int repeats = 3;
     std::filesystem::path trace;  ///< If set, gets a timeline in the Trace Event format.
+    /// Each timed token sees only itself and the depth. With random weights a context swamps its
+    /// tokens, which then all choose the same experts and flatter their cache.
+    bool unrelated = false;
 };
 
 /// One timed phase, summed over the repeats.
@@ -79,6 +82,7 @@ struct BenchResult {
     /// `tokens` are the nodes checked, since random text says nothing about how many are accepted.
     BenchPhase speculation;
     int draft_passes = 0;
+    Seconds read_time{};  ///< The file's size over the disk's rate, which bounds `load_time`.
     DiskPath disk_path;
 };
 

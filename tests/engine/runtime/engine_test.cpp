@@ -57,6 +57,11 @@ private Q_SLOTS:
         };
         LoadOptions load{
             .model = model, .device = device, .vram_budget_bytes = uint64_t{2} << 30, .threads = 1};
+        if (on_gpu) {
+            // Its 182nd token wins by a logit of 0.003, which another way of rounding may overturn.
+            load.speculation.draft = DraftChoice::Off;
+            load.cpu_assist = false;
+        }
         QCOMPARE(engine.load(load).plan.resident_layers, 5);
         QCOMPARE(QString::fromStdString(story()).trimmed(),
                  QString::fromStdString(expected).trimmed());
