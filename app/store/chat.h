@@ -39,6 +39,7 @@ struct ReplyDetails {
     QString remote_host;  ///< Empty for a local model.
     double tokens_per_pass = 0;
     QStringList shortcuts;  ///< The lossy ones that touched the reply, by `shortcut_names`.
+    bool starts_in_reasoning = false;  ///< The prompt ended with <think>, so the text lacks it.
 };
 
 /// The stored names of the shortcuts that are turned on; of those that a reply met with.

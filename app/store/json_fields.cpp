@@ -65,6 +65,7 @@ QJsonObject to_json(const ReplyDetails& details) {
     if (details.tokens_per_pass > 0) json["tokens_per_pass"] = details.tokens_per_pass;
     if (!details.shortcuts.isEmpty())
         json["shortcuts"] = QJsonArray::fromStringList(details.shortcuts);
+    if (details.starts_in_reasoning) json["starts_in_reasoning"] = true;
     return json;
 }
 
@@ -77,7 +78,8 @@ ReplyDetails details_from(const QJsonObject& json) {
             .error = json["error"].toString(),
             .remote_host = json["remote_host"].toString(),
             .tokens_per_pass = json["tokens_per_pass"].toDouble(),
-            .shortcuts = json["shortcuts"].toVariant().toStringList()};
+            .shortcuts = json["shortcuts"].toVariant().toStringList(),
+            .starts_in_reasoning = json["starts_in_reasoning"].toBool()};
 }
 
 QJsonArray to_json(const QList<Attachment>& attachments) {

@@ -123,6 +123,19 @@ private slots:
         QCOMPARE(server.requests, 0);
     }
 
+    void reasoning_that_the_template_opens_is_folded_as_it_streams() {
+        const QString path = write_model("m.gguf", "Thinker", 4096);
+        write_file("m.gguf", store::read_file(path, 1 << 30).replace(">assistant", ">ai<think>"));
+        start({.model = path.toStdString()});
+        window_->wait_for("4 of 4");
+        window_->enter("Hello");
+        window_->wait_for("Thinking…");
+        stop_after(40);
+        start();
+        window_->wait_for("Reasoning");
+        QVERIFY(!window_->shows(reply().trimmed()));
+    }
+
     void a_selection_runs_across_blocks_and_a_whole_reply_is_one_key_away() {
         const QString answer = "First words\n```c\nint  x;\n```\n- one\n- two";
         store_chat("Rich", answer);

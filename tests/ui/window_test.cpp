@@ -247,6 +247,31 @@ private slots:
         QVERIFY(window_->shows(" tokens a pass · "));
     }
 
+    void for_experts_the_slider_sets_the_cache_and_the_panel_shows_its_use() {
+        const std::string path = write_file("m.gguf", {}).toStdString();
+        write_random_model(path, {.context = 8192, .architecture = "qwen3moe", .experts = 8});
+        start({.model = path, .resident_layers = 1});
+        window_->wait_for("Expert cache");
+        window_->wait_for("1 of 4 layers");
+        QVERIFY(window_->wait_for("diskPath")
+                    .property("text")
+                    .toString()
+                    .contains(QRegularExpression("io_uring|pread")));
+        window_->enter("Hello");
+        window_->wait_for("Experts found in the cache");
+        stop_after();
+        const auto* cells =
+            static_cast<desktop::RowModel<desktop::LayerRow>*>(app().placement()->layers());
+        const auto cached_layers = [&] {
+            double sum = 0;
+            for (const desktop::LayerRow& cell : cells->rows()) sum += cell.cached;
+            return sum;
+        };
+        QTRY_COMPARE(cached_layers(), 1.0);
+        app().placement()->preview(3);
+        QCOMPARE(cached_layers(), 3.0);
+    }
+
     void a_warning_about_the_model_is_not_shown_as_a_problem() {
         const QString path = write_model("m.gguf");
         write_file("m.gguf", store::read_file(path, 1 << 30).replace("endfor", "endfur"));

@@ -22,7 +22,7 @@ Item {
         to: root.placement.layerCount
         value: root.placement.resident
         stepSize: 1
-        Accessible.name: "Resident layers"
+        Accessible.name: root.placement.hasExperts ? "Expert cache, in layers" : "Resident layers"
         onMoved: pressed ? root.placement.preview(Math.round(value)) : root.placement.commit(Math.round(value))
         onPressedChanged: {
             if (!pressed)

@@ -63,6 +63,7 @@ Rectangle {
         }
         PlacementCard {
             placement: root.app.placement
+            monitor: root.app.monitor
             hasVram: root.session.hasVram
             Layout.fillWidth: true
         }
@@ -90,6 +91,11 @@ Rectangle {
             app: root.app
             enabled: !root.session.loading
             Layout.fillWidth: true
+        }
+        Note {
+            objectName: "diskPath"
+            text: root.app.placement.onDisk > 0 ? root.session.diskPath : ""
+            Layout.margins: 4
         }
         Note {
             objectName: "whyCpu"

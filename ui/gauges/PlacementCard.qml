@@ -7,14 +7,16 @@ Card {
     id: root
 
     required property Placement placement
+    required property Monitor monitor
     required property bool hasVram
+    readonly property color residentInk: hasVram ? Theme.vram : Theme.ram
 
     RowLayout {
         Heading {
-            text: "Resident layers"
+            text: root.placement.hasExperts ? "Expert cache" : "Resident layers"
         }
         Body {
-            text: root.placement.moving ? "moving…" : `${root.placement.resident} of ${root.placement.layerCount}`
+            text: root.placement.moving ? "moving…" : `${root.placement.resident} of ${root.placement.layerCount}` + (root.placement.hasExperts ? " layers" : "")
             color: Theme.muted
             Layout.fillWidth: true
         }
@@ -30,6 +32,7 @@ Card {
     }
     LayerMap {
         placement: root.placement
+        cacheInk: root.residentInk
         Layout.fillWidth: true
     }
     RowLayout {
@@ -38,11 +41,11 @@ Card {
         Legend {
             visible: root.hasVram
             ink: Theme.vram
-            text: `VRAM ${root.placement.inVram}`
+            text: root.placement.hasExperts ? "Cached in VRAM" : `VRAM ${root.placement.inVram}`
         }
         Legend {
             ink: Theme.ram
-            text: `RAM ${root.placement.layerCount - root.placement.inVram - root.placement.onDisk}`
+            text: root.placement.hasExperts && !root.hasVram ? "Cached in RAM" : `RAM ${root.placement.layerCount - root.placement.inVram - root.placement.onDisk}`
         }
         Legend {
             ink: Theme.disk
@@ -51,17 +54,20 @@ Card {
     }
     LayerSlider {
         placement: root.placement
-        ink: root.hasVram ? Theme.vram : Theme.ram
+        ink: root.residentInk
         Layout.fillWidth: true
     }
-    RowLayout {
-        Caption {
-            text: "Predicted without a draft"
-            Layout.fillWidth: true
-        }
-        Body {
-            text: root.placement.prediction
-        }
+    Figure {
+        title: "Predicted without a draft"
+        figure: root.placement.prediction
+    }
+    Figure {
+        title: "Experts found in the cache"
+        figure: root.monitor.hitRate
+    }
+    Figure {
+        title: "Streamed weights computed by the CPU"
+        figure: root.monitor.cpuShare
     }
     Note {
         objectName: "refusal"

@@ -126,6 +126,7 @@ void Replier::on_progress(const event::PromptProgress& progress) {
 
 void Replier::on_text(const event::Text& text) {
     if (text.job != job_) return;
+    if (reply().text.isEmpty()) reply().details.starts_in_reasoning = session_.opens_reasoning();
     // Only the end of a reply says which shortcuts it took, and a reply may never get there.
     if (!status_.isEmpty()) mark_shortcuts(store::shortcut_names(session_.options().shortcuts));
     add_text(QString::fromStdString(text.text));

@@ -132,7 +132,8 @@ QList<TranscriptRow> Transcript::reply_rows(const store::ChatMessage& reply,
                                             Writing writing) const {
     const bool is_writing = reply.id == writing.message;
     const Reasoned parts =
-        split_reasoning(is_writing ? reply.text.left(writing.shown_chars) : reply.text);
+        split_reasoning(is_writing ? reply.text.left(writing.shown_chars) : reply.text,
+                        reply.details.starts_in_reasoning);
     QList<TranscriptRow> pieces;
     if (!parts.reasoning.isEmpty()) {
         const bool unfolded = unfolded_.contains(reply.id);

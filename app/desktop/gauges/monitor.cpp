@@ -6,6 +6,10 @@
 namespace spillway::desktop {
 namespace {
 
+QString percent_text(double share) {
+    return QString::number(qRound(100 * share)) + '%';
+}
+
 void show_rate(Gauge& gauge, double rate, double ceiling) {
     gauge.add(rate, ceiling);
     gauge.describe(rate_text(gauge.recent()),
@@ -28,6 +32,8 @@ Monitor::Monitor(EngineLink& link, const Placement& placement) : placement_(plac
 void Monitor::on_loaded(const event::Loaded& loaded) {
     device_ = loaded.device;
     tokens_per_pass_ = 1;
+    hit_rate_.clear();
+    cpu_share_.clear();
     upload_title_ = device_.is_gpu ? "PCIe" : "Uploads";
     advice_ = speed_advice(device_, loaded.plan, {});
     emit changed();
@@ -40,6 +46,9 @@ void Monitor::on_telemetry(const Telemetry& now) {
     const QString caption = tokens_per_pass().isEmpty() ? "of %1 predicted" : "%1 with no draft";
     speed_.describe(short_number(speed_.recent()),
                     predicted > 0 ? caption.arg(short_number(predicted)) : QString());
+    if (now.expert_hit_rate) hit_rate_ = percent_text(*now.expert_hit_rate);
+    if (now.cpu_share > 0 || (now.tokens_per_s > 0 && !cpu_share_.isEmpty()))
+        cpu_share_ = percent_text(now.cpu_share);
     show_rate(upload_, now.upload_bytes_per_s, now.ceilings.upload);
     show_rate(disk_, now.disk_bytes_per_s, now.ceilings.disk);
     show_size(vram_, now.vram_used_bytes, now.vram_total_bytes);

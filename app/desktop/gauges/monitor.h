@@ -18,6 +18,9 @@ class Monitor : public QObject {
     Q_PROPERTY(QString uploadTitle MEMBER upload_title_ NOTIFY changed)
     /// Of the running reply, or else of the last; empty without speculation.
     Q_PROPERTY(QString tokensPerPass READ tokens_per_pass NOTIFY changed)
+    /// As last measured; empty until then.
+    Q_PROPERTY(QString hitRate MEMBER hit_rate_ NOTIFY changed)
+    Q_PROPERTY(QString cpuShare MEMBER cpu_share_ NOTIFY changed)
     Q_PROPERTY(QString advice MEMBER advice_ NOTIFY changed)
 
 public:
@@ -45,6 +48,8 @@ private:
     Gauge upload_;
     Gauge disk_;
     double tokens_per_pass_ = 1;
+    QString hit_rate_;
+    QString cpu_share_;
     QString upload_title_;
     QString advice_;
 };

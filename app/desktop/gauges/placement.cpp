@@ -3,6 +3,13 @@
 #include "desktop/common/wording.h"
 
 namespace spillway::desktop {
+namespace {
+
+const std::vector<Tier>& homes_in(const Plan& plan) {
+    return plan.expert_homes.empty() ? plan.layers : plan.expert_homes;
+}
+
+}  // namespace
 
 Placement::Placement(EngineLink& link, ModelSession& session)
     : engine_(link.engine()), session_(session) {
@@ -39,6 +46,7 @@ void Placement::place(std::optional<int> resident_layers) {
 
 void Placement::on_loaded(const event::Loaded& loaded) {
     plan_ = loaded.plan;
+    cached_shares_.clear();
     automatic_ = !session_.options().resident_layers;
     job_.reset();
     settle({});
@@ -60,6 +68,8 @@ void Placement::on_failed(const event::Failed& failed) {
 }
 
 void Placement::on_telemetry(const Telemetry& telemetry) {
+    if (std::exchange(cached_shares_, telemetry.cached_shares) != telemetry.cached_shares)
+        refresh();
     // A reply refines the rates that the prediction rests on.
     if (telemetry.tokens_per_s == 0 || preview_) return;
     if (const std::optional<Plan> again = engine_.preview(plan_.resident_layers)) {
@@ -78,10 +88,11 @@ void Placement::settle(const QString& refusal) {
 
 void Placement::refresh() {
     QList<LayerRow> rows;
-    for (size_t layer = 0; layer < shown().layers.size(); ++layer) {
-        const Tier tier = shown().layers[layer];
-        rows.append(
-            {static_cast<int>(tier), layer < plan_.layers.size() && tier != plan_.layers[layer]});
+    const std::vector<Tier>& now = homes_in(plan_);
+    for (const Tier tier : homes_in(shown())) {
+        const size_t layer = rows.size();
+        const bool moves = !has_experts() && layer < now.size() && tier != now[layer];
+        rows.append({static_cast<int>(tier), moves, cached_share(layer)});
     }
     layers_.assign(rows);
     vram_.show(shown().vram);
@@ -89,8 +100,16 @@ void Placement::refresh() {
     emit changed();
 }
 
+double Placement::cached_share(size_t layer) const {
+    if (!has_experts()) return 0;
+    // Which experts a cache of another size would hold is not known, so a preview spreads it
+    // evenly.
+    if (preview_) return static_cast<double>(preview_->resident_layers) / layer_count();
+    return layer < cached_shares_.size() ? cached_shares_[layer] : 0;
+}
+
 int Placement::count_in(Tier tier) const {
-    return static_cast<int>(std::count(shown().layers.begin(), shown().layers.end(), tier));
+    return static_cast<int>(std::ranges::count(homes_in(shown()), tier));
 }
 
 QString Placement::prediction() const {

@@ -9,12 +9,14 @@ struct LayerRow {
     Q_GADGET
     Q_PROPERTY(int tier MEMBER tier)
     Q_PROPERTY(bool moves MEMBER moves)
+    Q_PROPERTY(double cached MEMBER cached)
 
 public:
     bool operator==(const LayerRow&) const = default;
 
-    int tier = 0;        ///< A Tier.
+    int tier = 0;        ///< A Tier. Of experts, where they come from when they are not cached.
     bool moves = false;  ///< In a preview: it is elsewhere now.
+    double cached = 0;   ///< The share of its experts that is in the cache.
 };
 
 /// Where the layers live. While the slider is held, and until the engine has moved the layers, the
@@ -26,6 +28,8 @@ class Placement : public QObject {
     Q_PROPERTY(QAbstractItemModel* layers READ layers CONSTANT)
     Q_PROPERTY(spillway::desktop::Bill* vram READ vram CONSTANT)
     Q_PROPERTY(spillway::desktop::Bill* ram READ ram CONSTANT)
+    /// Then the resident layers are a cache of that many layers' worth of experts.
+    Q_PROPERTY(bool hasExperts READ has_experts NOTIFY changed)
     Q_PROPERTY(int layerCount READ layer_count NOTIFY changed)
     Q_PROPERTY(int resident READ resident NOTIFY changed)
     Q_PROPERTY(int inVram READ in_vram NOTIFY changed)
@@ -50,6 +54,7 @@ public:
     QAbstractItemModel* layers() { return &layers_; }
     Bill* vram() { return &vram_; }
     Bill* ram() { return &ram_; }
+    [[nodiscard]] bool has_experts() const { return !plan_.expert_homes.empty(); }
     [[nodiscard]] int layer_count() const { return static_cast<int>(plan_.layers.size()); }
     [[nodiscard]] int resident() const { return shown().resident_layers; }
     [[nodiscard]] int in_vram() const { return count_in(Tier::Vram); }
@@ -67,6 +72,7 @@ signals:
 private:
     [[nodiscard]] const Plan& shown() const { return preview_ ? *preview_ : plan_; }
     [[nodiscard]] int count_in(Tier tier) const;
+    [[nodiscard]] double cached_share(size_t layer) const;
     void place(std::optional<int> resident_layers);
     void on_loaded(const event::Loaded& loaded);
     void on_placed(const event::Placed& placed);
@@ -79,6 +85,7 @@ private:
     ModelSession& session_;
     Plan plan_;
     std::optional<Plan> preview_;
+    std::vector<float> cached_shares_;
     std::optional<JobId> job_;
     std::optional<int> asked_;  ///< By `job_`.
     bool automatic_ = true;

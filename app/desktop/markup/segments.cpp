@@ -105,15 +105,15 @@ QStringList split_plain(const QString& text) {
     return pieces;
 }
 
-Reasoned split_reasoning(const QString& text) {
+Reasoned split_reasoning(const QString& text, bool opened_before) {
     constexpr QStringView kOpen = u"<think>";
     constexpr QStringView kClose = u"</think>";
     const QStringView whole = QStringView(text).trimmed();
-    const bool opened = whole.startsWith(kOpen);
-    const QStringView rest = opened ? whole.sliced(kOpen.size()) : whole;
+    const bool opened = opened_before || whole.startsWith(kOpen);
+    const QStringView rest = whole.startsWith(kOpen) ? whole.sliced(kOpen.size()) : whole;
     const qsizetype end = rest.indexOf(kClose);
     if (opened && end < 0) return {rest.trimmed().toString(), {}, true};
-    // Some chat templates write the opening tag themselves, and the reply has only the closing one.
+    // A remote model's template may have written the opening tag, unknown to us.
     const bool closed_alone = end > 0 && rest[end - 1] == '\n' && !rest.first(end).contains(kOpen);
     if (!opened && !closed_alone) return {.answer = text};
     return {rest.first(end).trimmed().toString(),

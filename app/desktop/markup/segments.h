@@ -26,6 +26,7 @@ struct Reasoned {
     bool still_thinking = false;
 };
 
-Reasoned split_reasoning(const QString& text);
+/// `opened_before`: the prompt ended with the opening tag.
+Reasoned split_reasoning(const QString& text, bool opened_before = false);
 
 }  // namespace spillway::desktop

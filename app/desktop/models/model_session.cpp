@@ -225,6 +225,12 @@ QString ModelSession::why_cpu() const {
     return loaded_ ? QString::fromStdString(loaded_->device.why_cpu) : QString();
 }
 
+QString ModelSession::disk_path() const {
+    if (!loaded_) return {};
+    const DiskPath& path = loaded_->disk_path;
+    return QString::fromStdString("Disk reads: " + path.method + ". " + path.reason).trimmed();
+}
+
 Sampling ModelSession::default_sampling() const {
     const QString model = loading() ? QString::fromStdString(coming_.model.path) : path();
     return storage_.preferences().models.value(model).sampling.value_or(Sampling());

@@ -16,6 +16,8 @@ class ModelSession : public QObject {
     Q_PROPERTY(QString summary READ summary NOTIFY changed)
     Q_PROPERTY(QString device READ device_name NOTIFY changed)
     Q_PROPERTY(QString whyCpu READ why_cpu NOTIFY changed)
+    /// How the disk is read, and why that way.
+    Q_PROPERTY(QString diskPath READ disk_path NOTIFY changed)
     Q_PROPERTY(bool hasVram READ has_vram NOTIFY changed)
     Q_PROPERTY(double progress MEMBER progress_ NOTIFY progressChanged)
     Q_PROPERTY(QString progressText MEMBER progress_text_ NOTIFY progressChanged)
@@ -51,6 +53,8 @@ public:
     [[nodiscard]] QString summary() const;
     [[nodiscard]] QString device_name() const;
     [[nodiscard]] QString why_cpu() const;
+    [[nodiscard]] QString disk_path() const;
+    [[nodiscard]] bool opens_reasoning() const { return loaded_ && loaded_->opens_reasoning; }
     [[nodiscard]] bool has_vram() const { return loaded_ && loaded_->device.has_vram; }
     [[nodiscard]] int context_tokens() const { return loaded_ ? loaded_->plan.context_tokens : 0; }
     [[nodiscard]] Sampling default_sampling() const;
