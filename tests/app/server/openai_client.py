@@ -9,15 +9,17 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import openai
+from openai.types.chat import ChatCompletion
 
 KEY = "a key for this test"
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 
 
-def refusal(kind, call):
+def refusal(kind: type[openai.APIError], call: Callable[[], object]) -> openai.APIError:
     try:
         call()
     except kind as error:
@@ -25,15 +27,15 @@ def refusal(kind, call):
     raise AssertionError(f"No {kind.__name__} was raised")
 
 
-def check(client):
+def check(client: openai.OpenAI) -> None:
     (model,) = client.models.list().data
     assert client.models.retrieve(model.id).id == model.id
 
-    def chat(**options):
+    def chat(**options: object) -> ChatCompletion | openai.Stream:
         usual = {"model": model.id, "messages": QUESTION, "temperature": 0, "max_tokens": 12}
         return client.chat.completions.create(**(usual | options))
 
-    def text_of(**options):
+    def text_of(**options: object) -> str:
         return chat(**options).choices[0].message.content
 
     whole = chat()
@@ -68,7 +70,7 @@ def check(client):
     assert refusal(openai.AuthenticationError, stranger.models.list).code == "invalid_api_key"
 
 
-def main():
+def main() -> None:
     program, model = sys.argv[1:]
     command = [program, "serve", "-m", model, "--port", "0"]
     environment = os.environ | {"SPILLWAY_API_KEY": KEY}
