@@ -37,6 +37,8 @@ struct AttentionSettings {
     bool gated = false;
     /// The row has only queries. Another layer has already filled the batch's slots of the cache.
     bool borrows_cache = false;
+    /// [heads]: a score that takes its share of the softmax, and adds no value.
+    const float* sinks = nullptr;
 
     [[nodiscard]] SPILLWAY_PORTABLE int query_pitch() const {
         return gated ? 2 * shape.size : shape.size;

@@ -7,6 +7,7 @@
 #include "decode/sampler.h"
 #include "spillway/error.h"
 #include "stream/stopwatch.h"
+#include "text/channels.h"
 #include "text/detokenizer.h"
 #include "text/stop_filter.h"
 
@@ -50,7 +51,9 @@ class Reply {
 public:
     Reply(const Decoder& decoder, const text::Tokenizer& tokenizer, const Request& request,
           const GenerationHooks& hooks, Prompt prompt)
-        : context_(decoder.context), speculator_(decoder.speculator), shortcuts_(decoder.shortcuts),
+        : context_(decoder.context),
+          speculator_(decoder.speculator),
+          shortcuts_(decoder.shortcuts),
           tokenizer_(tokenizer),
           hooks_(hooks),
           max_tokens_(request.max_tokens.value_or(context_.capacity() + 1)),
@@ -60,6 +63,8 @@ public:
           text_(std::move(prompt.tokens)) {
         stats_.prompt_tokens = static_cast<int>(text_.size());
         stats_.dropped_messages = prompt.dropped_messages;
+        if (!request.raw_prompt && text::has_channels(tokenizer.vocabulary()))
+            channels_.emplace(tokenizer, text_);
     }
 
     ReplyStats write() {
@@ -127,10 +132,13 @@ private:
         ++stats_.passes;
         if (shortcuts_.exits_early())
             return {sampler_.sample(shortcuts_.logits_after(text_, stop), text_)};
-        return speculator_.step(text_, sampler_, max_tokens_ - written(), stop, shortcuts_.route()).tokens;
+        return speculator_.step(text_, sampler_, max_tokens_ - written(), stop, shortcuts_.route())
+            .tokens;
     }
 
-    [[nodiscard]] int written() const { return static_cast<int>(text_.size()) - stats_.prompt_tokens; }
+    [[nodiscard]] int written() const {
+        return static_cast<int>(text_.size()) - stats_.prompt_tokens;
+    }
 
     /// Adds a token to the reply, and says if that ends it.
     std::optional<StopReason> accept(Token token) {
@@ -145,11 +153,16 @@ private:
 
         text_.push_back(token);
         // Some models pad their output matrix beyond the vocabulary.
-        if (token < tokenizer_.size()) show(stops_.push(detokenizer_.push(token)));
+        if (token < tokenizer_.size()) show(stops_.push(text_of(token)));
         if (stops_.stopped()) return StopReason::StopString;
         if (earlier + 1 == max_tokens_) return StopReason::TokenLimit;
         if (std::ssize(text_) > context_.capacity()) return StopReason::ContextFull;
         return std::nullopt;
+    }
+
+    std::string text_of(Token token) {
+        const std::optional<std::string> marker = channels_ ? channels_->push(token) : std::nullopt;
+        return marker ? detokenizer_.finish() + *marker : detokenizer_.push(token);
     }
 
     void show(std::string part) const {
@@ -164,6 +177,7 @@ private:
     int max_tokens_;
     Sampler sampler_;
     text::Detokenizer detokenizer_;
+    std::optional<text::ChannelReader> channels_;
     text::StopFilter stops_;
     std::vector<Token> text_;  ///< The prompt and the reply so far.
     ReplyStats stats_;
@@ -177,9 +191,8 @@ ReplyStats generate(const Decoder& decoder, const text::Tokenizer& tokenizer,
                     const GenerationHooks& hooks) {
     if (request.max_tokens.value_or(0) < 0) throw Error("The token limit must be 0 or more.");
     const int capacity = decoder.context.capacity();
-    Prompt prompt = request.raw_prompt
-                        ? raw_prompt(tokenizer, *request.raw_prompt, capacity)
-                        : chat_prompt(format, request, capacity);
+    Prompt prompt = request.raw_prompt ? raw_prompt(tokenizer, *request.raw_prompt, capacity)
+                                       : chat_prompt(format, request, capacity);
     if (prompt.tokens.empty()) throw Error("The prompt is empty.");
     return Reply(decoder, tokenizer, request, hooks, std::move(prompt)).write();
 }

@@ -114,6 +114,8 @@ public:
     /// out = activation(gate) * up
     virtual void apply_gate(Activations gate, Activations up, Activation activation,
                             Operand out) = 0;
+    /// sum += bias, for each token.
+    virtual void add_bias(Activations sum, const float* bias) = 0;
     /// values = limit * tanh(values / limit)
     virtual void soft_cap(Activations values, float limit) = 0;
     /// Treats and rotates the heads of `qkv`, which it may overwrite, stores the keys and values in
@@ -136,8 +138,8 @@ public:
     /// memory. A result does not depend on which others are computed with it.
     virtual void apply_experts(const ExpertWork& work, const ExpertShape& shape,
                                const uint8_t* const* table) = 0;
-    /// sum += each token's results, by their weights.
-    virtual void mix_experts(Activations results, const Routing& routing, Activations sum) = 0;
+    /// sum += mixture
+    virtual void mix_experts(const Mixture& mixture, Activations sum) = 0;
 
     /// Copies a multiple of four bytes from a mailbox, without waiting behind any upload.
     virtual void relay(void* to, const void* from, size_t bytes) = 0;

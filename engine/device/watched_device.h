@@ -48,6 +48,9 @@ public:
     void apply_gate(Activations gate, Activations up, Activation activation, Operand out) override {
         compute_.run("apply_gate", [&] { inner_->apply_gate(gate, up, activation, out); });
     }
+    void add_bias(Activations sum, const float* bias) override {
+        compute_.run("add_bias", [&] { inner_->add_bias(sum, bias); });
+    }
     void soft_cap(Activations values, float limit) override {
         compute_.run("soft_cap", [&] { inner_->soft_cap(values, limit); });
     }
@@ -91,8 +94,8 @@ public:
                        const uint8_t* const* table) override {
         compute_.run("apply_experts", [&] { inner_->apply_experts(work, shape, table); });
     }
-    void mix_experts(Activations results, const Routing& routing, Activations sum) override {
-        compute_.run("mix_experts", [&] { inner_->mix_experts(results, routing, sum); });
+    void mix_experts(const Mixture& mixture, Activations sum) override {
+        compute_.run("mix_experts", [&] { inner_->mix_experts(mixture, sum); });
     }
     void relay(void* to, const void* from, size_t bytes) override {
         compute_.run("relay", [&] { inner_->relay(to, from, bytes); });

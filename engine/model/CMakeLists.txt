@@ -2,6 +2,7 @@ spillway_engine_part(model
     SOURCES
         architectures.cpp
         gemma.cpp
+        gpt_oss.cpp
         layer_reader.cpp
         llama.cpp
         model_spec.cpp

@@ -12,5 +12,6 @@ ModelSpec read_qwen35(SpecReader& reader);
 ModelSpec read_phi3(SpecReader& reader);
 ModelSpec read_gemma3(SpecReader& reader);
 ModelSpec read_gemma4(SpecReader& reader);
+ModelSpec read_gpt_oss(SpecReader& reader);
 
 }  // namespace spillway

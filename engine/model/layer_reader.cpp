@@ -116,7 +116,38 @@ MixerSpec LayerReader::attention(AttentionSpec settings,
             .out = matrix_out("attn_output", query_width)};
 }
 
-FeedForwardSpec LayerReader::mixture(const std::string& norm_name, int experts) const {
+FeedForwardSpec LayerReader::feed_forward(const std::string& norm_name) const {
+    const int hidden = hidden_width();
+    return {norm(norm_name), matrix_in("ffn_gate", hidden), matrix_in("ffn_up", hidden),
+            matrix_out("ffn_down", hidden)};
+}
+
+LayerSpec LayerReader::after(MixerSpec mixer, const std::string& norm_name) const {
+    const int experts = reader_.amount("expert_count", max_experts);
+    if (experts == 0) return {std::move(mixer), feed_forward(norm_name)};
+
+    LayerSpec layer{std::move(mixer), {norm(norm_name)}};
+    MixtureSpec& spec = layer.mixture.emplace(mixture(experts));
+    spec.shared_router = any_vector("ffn_gate_inp_shexp.weight", width_);
+    if (spec.shared_router) {
+        const int hidden = reader_.rows_of(prefix_ + "ffn_up_shexp.weight", max_width);
+        layer.feed_forward.gate = matrix_in("ffn_gate_shexp", hidden);
+        layer.feed_forward.up = matrix_in("ffn_up_shexp", hidden);
+        layer.feed_forward.down = matrix_out("ffn_down_shexp", hidden);
+    }
+    return layer;
+}
+
+ExpertTensor LayerReader::expert_tensor(const std::string& name, std::vector<int64_t> shape) const {
+    const int experts = reader_.amount("expert_count", max_experts);
+    shape.push_back(experts);
+    gguf::Tensor first = reader_.tensor(prefix_ + name, shape);
+    first.shape = {shape[0], shape.size() > 2 ? shape[1] : 1};
+    first.bytes /= experts;
+    return {first, first.bytes};
+}
+
+MixtureSpec LayerReader::mixture(int experts) const {
     if (has("ffn_gate.0.weight")) {
         throw Error(
             "The file keeps each expert in a tensor of its own, as conversions before April 2024 "
@@ -125,25 +156,18 @@ FeedForwardSpec LayerReader::mixture(const std::string& norm_name, int experts) 
     const bool has_own_width = reader_.integer("expert_feed_forward_length").has_value();
     const int hidden =
         has_own_width ? reader_.count("expert_feed_forward_length", max_width) : hidden_width();
-    const auto first_expert = [&](const char* name, int rows, int columns) {
-        gguf::Tensor all = reader_.tensor(prefix_ + name, {columns, rows, experts});
-        all.shape.pop_back();
-        all.bytes /= experts;
-        return all;
-    };
-    return {.norm = norm(norm_name),
-            .gate = first_expert("ffn_gate_exps.weight", hidden, width_),
-            .up = first_expert("ffn_up_exps.weight", hidden, width_),
-            .down = first_expert("ffn_down_exps.weight", width_, hidden),
-            .router = vector("ffn_gate_inp.weight", {width_, experts})};
-}
-
-FeedForwardSpec LayerReader::feed_forward(const std::string& norm_name) const {
-    if (const int experts = reader_.amount("expert_count", max_experts); experts > 0)
-        return mixture(norm_name, experts);
-    const int hidden = hidden_width();
-    return {norm(norm_name), matrix_in("ffn_gate", hidden), matrix_in("ffn_up", hidden),
-            matrix_out("ffn_down", hidden)};
+    MixtureSpec spec{vector("ffn_gate_inp.weight", {width_, experts})};
+    if (has("ffn_gate_up_exps.weight")) {
+        const auto [both, stride] =
+            expert_tensor("ffn_gate_up_exps.weight", {width_, int64_t{2} * hidden});
+        spec.tensors = {{slice_rows(both, 0, hidden), stride},
+                        {slice_rows(both, hidden, hidden), stride}};
+    } else {
+        spec.tensors = {expert_tensor("ffn_gate_exps.weight", {width_, hidden}),
+                        expert_tensor("ffn_up_exps.weight", {width_, hidden})};
+    }
+    spec.tensors.push_back(expert_tensor("ffn_down_exps.weight", {hidden, width_}));
+    return spec;
 }
 
 }  // namespace spillway

@@ -35,12 +35,16 @@ public:
     /// attn_k and attn_v unless they are given.
     [[nodiscard]] MixerSpec attention(AttentionSpec settings,
                                       std::vector<gguf::Tensor> projections = {}) const;
-    /// A mixture, if the model has experts.
     [[nodiscard]] FeedForwardSpec feed_forward(const std::string& norm_name = "ffn_norm") const;
+    /// A whole layer: the mixer, then a feed-forward step or, if the model has them, experts.
+    [[nodiscard]] LayerSpec after(MixerSpec mixer, const std::string& norm_name = "ffn_norm") const;
+    /// `shape` is one expert's.
+    [[nodiscard]] ExpertTensor expert_tensor(const std::string& name,
+                                             std::vector<int64_t> shape) const;
 
 private:
     LayerReader(SpecReader& reader, int index, int width);
-    [[nodiscard]] FeedForwardSpec mixture(const std::string& norm_name, int experts) const;
+    [[nodiscard]] MixtureSpec mixture(int experts) const;
 
     SpecReader& reader_;
     int index_;

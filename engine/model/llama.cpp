@@ -10,7 +10,7 @@ ModelSpec read_llama(SpecReader& reader) {
     const HeadShape heads = layers.front().heads();
     spec.ropes = {read_rope(reader, heads.size, Pairing::Adjacent)};
     for (const LayerReader& layer : layers)
-        spec.layers.push_back({layer.attention({heads}), layer.feed_forward()});
+        spec.layers.push_back(layer.after(layer.attention({heads})));
     return spec;
 }
 

@@ -41,6 +41,7 @@ struct AttentionSpec {
     std::optional<int> cache_layer;  ///< An earlier layer, whose keys and values this one uses.
     VectorId query_bias, key_bias, value_bias;
     VectorId query_norm, key_norm;
+    VectorId sinks;
 };
 
 /// See DeltaNetSettings.
@@ -58,6 +59,7 @@ struct MixerSpec {
     std::optional<DeltaNetSpec> delta_net;
     gguf::Tensor out;  ///< [width][heads * head size]
     VectorId post_norm;
+    VectorId out_bias;
 };
 
 struct FeedForwardSpec {
@@ -66,9 +68,22 @@ struct FeedForwardSpec {
     gguf::Tensor up;    ///< [hidden][width]
     gguf::Tensor down;  ///< [width][hidden]
     VectorId post_norm;
-    /// [experts][width], in a mixture of experts. The matrices above are then the first expert's,
-    /// and the others' follow each in the file.
-    VectorId router;
+};
+
+/// One tensor of every expert.
+struct ExpertTensor {
+    gguf::Tensor first;
+    uint64_t stride_bytes = 0;
+};
+
+/// Experts beside a layer's FeedForwardSpec, whose norm they share. Its matrices are those of an
+/// expert that every token takes, if there is a `shared_router`, and otherwise empty.
+struct MixtureSpec {
+    VectorId router;  ///< [experts][width]
+    VectorId router_bias;
+    std::vector<ExpertTensor> tensors;  ///< Gate, up and down, then any biases of the first two.
+    VectorId down_biases;               ///< [experts][width]
+    VectorId shared_router;             ///< [width]
 };
 
 /// A third step, in which a layer looks at the token again: at its own part of the token's row in
@@ -86,6 +101,7 @@ struct LayerSpec {
     FeedForwardSpec feed_forward;
     std::optional<LayerInputSpec> input;  ///< All layers have one, or none.
     VectorId scale;  ///< One number, for the layer's result. Its last step then has a `post_norm`.
+    std::optional<MixtureSpec> mixture;  ///< All layers have one, or none.
 };
 
 /// A layer's matrices as they are streamed, in the order of use.
@@ -99,6 +115,7 @@ struct LayerWidths {
     int gates;
     int mixed;
     int hidden;
+    int expert_hidden;
 };
 
 struct ModelSpec {
@@ -109,6 +126,7 @@ struct ModelSpec {
     Activation activation = silu;
     int experts = 0;  ///< In every layer; 0 for a dense model.
     int used_experts = 0;
+    float gate_limit = 0;  ///< See GateShaping.
     std::vector<RopeSpec> ropes;
     std::vector<VectorSpec> vectors;
     /// False for a model with recurrent state. It reads only chains, and to take a token back it

@@ -66,6 +66,7 @@ AttentionSettings Parameters::settings(const AttentionSpec& attention) const {
         .window = attention.window,
         .gated = attention.gated,
         .borrows_cache = attention.cache_layer.has_value(),
+        .sinks = at[attention.sinks],
     };
 }
 

@@ -56,10 +56,10 @@ ModelSpec read_qwen35(SpecReader& reader) {
     // Its pairs turn by time, height or width, which for text are all the position.
     spec.ropes = {read_rope(reader, heads.size, Pairing::Halves)};
     for (const LayerReader& layer : layers) {
-        spec.layers.push_back({layer.has("ssm_a")
-                                   ? read_delta_net(layer, delta_heads)
-                                   : layer.attention({.heads = heads, .gated = true}),
-                               layer.feed_forward("post_attention_norm")});
+        spec.layers.push_back(layer.after(layer.has("ssm_a")
+                                              ? read_delta_net(layer, delta_heads)
+                                              : layer.attention({.heads = heads, .gated = true}),
+                                          "post_attention_norm"));
     }
     return spec;
 }

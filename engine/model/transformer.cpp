@@ -20,9 +20,10 @@ void Transformer::run_layer(int index, int tokens) {
     mix_tokens(layer.mixer, weights_.fetch(index, MixerIn), states_[index], pass);
     add_to_residual(pass.mixed, weights_.fetch(index, MixerOut).front(), layer.mixer.post_norm, {},
                     pass);
+    if (layer.mixer.out_bias) device_.add_bias(pass.residual, parameters_[layer.mixer.out_bias]);
 
+    if (layer.mixture) return mix_experts(index, *layer.mixture, pass);
     const FeedForwardSpec& ffn = layer.feed_forward;
-    if (ffn.router) return mix_experts(index, ffn, pass);
     const std::span<const WeightMatrix> gate_up = weights_.fetch(index, GateUp);
     products().norm_project_gated(normed(ffn.norm, pass), gate_up[0], gate_up[1], spec_.activation,
                                   pass.hidden);
@@ -32,13 +33,25 @@ void Transformer::run_layer(int index, int tokens) {
     if (layer.input) add_layer_input(layer, weights_.fetch(index, LayerInput), pass);
 }
 
-void Transformer::mix_experts(int layer, const FeedForwardSpec& ffn, const PassBuffers& pass) {
-    const WeightMatrix router{reinterpret_cast<const uint8_t*>(parameters_[ffn.router]),
-                              quant::F32::type, spec_.experts, spec_.width,
-                              sizeof(float) * spec_.width};
-    device_.route(normed(ffn.norm, pass), router, pass.experts.routing);
+void Transformer::mix_experts(int layer, const MixtureSpec& spec, const PassBuffers& pass) {
+    const auto router = [&](VectorId id, int rows) {
+        return WeightMatrix{reinterpret_cast<const uint8_t*>(parameters_[id]), quant::F32::type,
+                            rows, spec_.width, sizeof(float) * spec_.width};
+    };
+    Mixture mixture{pass.experts.results, pass.experts.routing, parameters_[spec.down_biases]};
+    mixture.routing.bias = parameters_[spec.router_bias];
+    device_.route(normed(spec_.layers[layer].feed_forward.norm, pass),
+                  router(spec.router, spec_.experts), mixture.routing);
+    if (spec.shared_router) {
+        device_.project(pass.normed, std::array{router(spec.shared_router, 1)}, pass.shared_scores);
+        const std::span<const WeightMatrix> gate_up = weights_.fetch(layer, GateUp);
+        device_.project_gated(pass.normed, gate_up[0], gate_up[1], spec_.activation, pass.hidden);
+        device_.project(pass.hidden, weights_.fetch(layer, Down), pass.branch);
+        mixture.shared = pass.branch;
+        mixture.shared_scores = pass.shared_scores.data;
+    }
     weights_.run_experts(layer, pass.experts);
-    device_.mix_experts(pass.experts.results, pass.experts.routing, pass.residual);
+    device_.mix_experts(mixture, pass.residual);
 }
 
 void Transformer::mix_tokens(const MixerSpec& mixer, std::span<const WeightMatrix> weights,

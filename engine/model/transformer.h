@@ -41,7 +41,7 @@ private:
     void run_layer(int index, int tokens);
     void mix_tokens(const MixerSpec& mixer, std::span<const WeightMatrix> weights,
                     const LayerState& state, const PassBuffers& pass);
-    void mix_experts(int layer, const FeedForwardSpec& ffn, const PassBuffers& pass);
+    void mix_experts(int layer, const MixtureSpec& spec, const PassBuffers& pass);
     void add_to_residual(Operand in, const WeightMatrix& weights, VectorId post_norm,
                          VectorId scale, const PassBuffers& pass);
     void add_layer_input(const LayerSpec& layer, std::span<const WeightMatrix> weights,

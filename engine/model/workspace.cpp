@@ -43,8 +43,8 @@ WorkspaceLayout::WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& trai
         widest.projected = std::max(widest.projected, widths.projected);
         widest.mixed = std::max(widest.mixed, widths.mixed);
         widest.hidden = std::max({widest.hidden, widths.hidden, spec.layer_input_width});
-        const bool has_branch =
-            layer.mixer.post_norm || layer.feed_forward.post_norm || layer.input;
+        const bool has_branch = layer.mixer.post_norm || layer.feed_forward.post_norm ||
+                                layer.input || (layer.mixture && layer.mixture->shared_router);
         scratch_width = std::max({scratch_width, widths.gates, has_branch ? spec.width : 0});
     }
     embedded = operand(spec.layer_input_width > 0 ? spec.width : 0);
@@ -54,10 +54,11 @@ WorkspaceLayout::WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& trai
     choices = floats(used);
     choice_weights = floats(used);
     expert_scores = floats(spec.experts);
+    shared_scores = floats(used > 0 ? 1 : 0);
     expert_indices =
         take(sizeof(int32_t) * spillway::expert_indices(batch_tokens * used, spec.experts));
     expert_inputs = operand(used * padded_width(spec.width));
-    expert_hidden = operand(used * padded_width(widest.hidden));
+    expert_hidden = operand(used * padded_width(widest.expert_hidden));
 
     size_t furthest = 0;
     const auto overlay = [&](size_t start) {
@@ -132,8 +133,10 @@ PassBuffers Workspace::buffers(int tokens, int layer) const {
                     .activation = spec_.activation,
                     .indices = memory_.as<int32_t>(layout_.expert_indices),
                     .gathered = {memory_.data() + layout_.expert_inputs, choices, spec_.width},
-                    .hidden = {memory_.data() + layout_.expert_hidden, choices, widths.hidden},
+                    .hidden = {memory_.data() + layout_.expert_hidden, choices,
+                               widths.expert_hidden},
                     .results = {memory_.as<float>(layout_.expert_results), choices, spec_.width}},
+        .shared_scores = floats(layout_.shared_scores, 1),
     };
 }
 

@@ -27,6 +27,7 @@ struct WorkspaceLayout {
     size_t choices = 0;
     size_t choice_weights = 0;
     size_t expert_scores = 0;
+    size_t shared_scores = 0;
     size_t expert_indices = 0;
     size_t expert_inputs = 0;
     size_t expert_hidden = 0;
@@ -57,13 +58,14 @@ struct PassBuffers {
     Operand hidden;
 
     // The first three share their memory.
-    Activations branch;  ///< As wide as the residual, for what is normalised before it is added.
+    Activations branch;  ///< As wide as the residual, for what is scaled before it is added.
     Activations gates;
     Activations input_term;   ///< As wide as the next two.
     Activations layer_input;  ///< For a LayerInputSpec, as are the next two.
     Operand gated_input;
     Operand embedded;  ///< The residual before the first layer.
     ExpertWork experts;
+    Activations shared_scores;
 };
 
 class Workspace {

@@ -10,24 +10,26 @@ constexpr int max_caching_tokens = 16;
 
 }  // namespace
 
-ExpertRunner::ExpertRunner(Device& device, ExpertStore& store, std::span<const WeightBlock> layers,
+ExpertRunner::ExpertRunner(Device& device, ExpertStore& store, const WeightLayout& layout,
                            Traffic& traffic)
     : device_(device),
       store_(store),
       traffic_(traffic),
-      experts_(static_cast<int>(layers.front().groups().size())),
-      half_ring_slots_(ExpertStore::half_ring_slots(layers)),
-      tables_(device.allocate(sizeof(void*) * layers.size() * experts_)),
+      experts_(static_cast<int>(layout.experts.front().groups().size())),
+      half_ring_slots_(ExpertStore::half_ring_slots(layout.experts)),
+      tables_(device.allocate(sizeof(void*) * layout.experts.size() * experts_)),
       wave_tables_(
           device.allocate_mailbox(sizeof(void*) * (experts_ / half_ring_slots_ + 1) * experts_)),
       filled_(device.make_fence()),
       half_drained_{device.make_fence(), device.make_fence()} {
-    for (const WeightBlock& layer : layers) {
+    for (const WeightBlock& layer : layout.experts) {
         const auto matrix = [&](size_t index) {
             const WeightGroup::Member& member = layer.groups().front().members()[index];
             return ExpertMatrix{member.matrix, member.offset};
         };
         shapes_.push_back({matrix(0), matrix(1), matrix(2)});
+        if (layout.gate_limit > 0)
+            shapes_.back().shaping = {layout.gate_limit, matrix(3).offset, matrix(4).offset};
         expert_bytes_.push_back(layer.offset(1));
     }
 }

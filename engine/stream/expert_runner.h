@@ -10,8 +10,7 @@ namespace spillway {
 /// Computes the experts that a layer's router chose, wherever they are. For the engine thread.
 class ExpertRunner {
 public:
-    ExpertRunner(Device& device, ExpertStore& store, std::span<const WeightBlock> layers,
-                 Traffic& traffic);
+    ExpertRunner(Device& device, ExpertStore& store, const WeightLayout& layout, Traffic& traffic);
 
     /// Follows every change of the store's placement, one that failed too.
     void refresh();

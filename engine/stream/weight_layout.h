@@ -63,10 +63,12 @@ private:
 struct WeightLayout {
     std::vector<WeightBlock> layers;  ///< At least one; all have the same number of groups.
     WeightBlock output;               ///< Always resident.
-    /// For a mixture of experts, each layer's, with a group of gate, up and down for each expert.
+    /// For a mixture of experts, each layer's, with a group of gate, up and down for each expert,
+    /// and then any biases of gate and up.
     /// They are then what is placed, and `layers` are always resident.
     std::vector<WeightBlock> experts;
     int used_experts = 0;  ///< By one token.
+    float gate_limit = 0;  ///< See GateShaping.
 
     /// The ring has a slot for each group of a layer, as large as that group is in any layer.
     /// Gives each slot's offset, and lastly the size of the ring.

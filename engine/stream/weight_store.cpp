@@ -25,7 +25,7 @@ WeightStore::WeightStore(Device& device, const ModelFiles& files, WeightLayout l
     if (layout_.experts.empty()) return;
     narrowed_.clear();
     expert_runner_.emplace(device, experts_.emplace(device, files, layout_.experts, traffic),
-                           layout_.experts, traffic);
+                           layout_, traffic);
 }
 
 WeightStore::~WeightStore() {

@@ -3,7 +3,7 @@ pkg_check_modules(TEXT_LIBRARIES REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8 libu
 
 spillway_engine_part(text
     SOURCES
-        byte_pair_encoder.cpp chat_format.cpp chat_template.cpp detokenizer.cpp merge_table.cpp
+        byte_pair_encoder.cpp channels.cpp chat_format.cpp chat_template.cpp detokenizer.cpp merge_table.cpp
         pre_tokenizer.cpp sentence_piece_encoder.cpp stop_filter.cpp text_tools.cpp
         token_matcher.cpp tokenizer.cpp utf8.cpp vocabulary.cpp
         jinja/evaluator.cpp jinja/expression_parser.cpp jinja/filters.cpp jinja/globals.cpp

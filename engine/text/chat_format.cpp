@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "text/channels.h"
 #include "text/utf8.h"
 
 namespace spillway::text {
@@ -112,8 +113,17 @@ std::vector<Token> ChatFormat::encode(std::span<const Message> system,
     const bool continues = !turns.empty() && turns.back().role == "assistant";
     std::vector<Message> messages(system.begin(), system.end());
     messages.insert(messages.end(), turns.begin(), turns.end() - (continues ? 1 : 0));
+    const bool uses_channels = has_channels(tokenizer_->vocabulary());
+    for (Message& message : messages) {
+        if (uses_channels && message.role == "assistant")
+            message.content = answer_of(message.content);
+    }
     MarkedText text = render(std::move(messages));
-    if (continues) text.append(utf8::repair(turns.back().content), MarkedText::Origin::Message);
+    if (continues && uses_channels) {
+        append_channels(text, utf8::repair(turns.back().content));
+    } else if (continues) {
+        text.append(utf8::repair(turns.back().content), MarkedText::Origin::Message);
+    }
 
     std::vector<Token> tokens = tokenizer_->encode_prompt(text);
     if (const auto bos = tokenizer_->bos()) {

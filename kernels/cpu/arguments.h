@@ -1,6 +1,7 @@
 // The arguments of the CPU's kernels, each of which does one thread's share of an operation.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -84,6 +85,7 @@ struct HeadAttention {
     std::span<const int32_t> slots;
     int size = 0;
     bool quantized = false;
+    float sink = -INFINITY;  ///< See AttentionSettings.
 
     [[nodiscard]] size_t row_words() const { return kv_row_words(size, quantized); }
     [[nodiscard]] size_t scratch_floats() const {

@@ -60,7 +60,7 @@ void attend(const HeadAttention& head, float* scratch, float* out) {
     }
 
     const float highest = *std::max_element(scores.begin(), scores.end());
-    float total = 0;
+    float total = std::exp(head.sink - highest);
     std::fill_n(out, head.size, 0.0F);
     for (size_t seen = 0; seen < scores.size(); ++seen) {
         const float* value = decode(head.values, head.slots[seen]);

@@ -7,9 +7,11 @@
 namespace spillway::cpu {
 
 void choose_experts(const Routing& routing, int token) {
-    const float* scores = routing.scores.data + static_cast<size_t>(token) * routing.experts;
+    float* scores = routing.scores.data + static_cast<size_t>(token) * routing.experts;
     int32_t* choices = routing.choices + static_cast<size_t>(token) * routing.used;
     float* weights = routing.weights + static_cast<size_t>(token) * routing.used;
+    for (int expert = 0; routing.bias != nullptr && expert < routing.experts; ++expert)
+        scores[expert] += routing.bias[expert];
     std::bitset<max_experts> taken;
     float total = 0;
     for (int k = 0; k < routing.used; ++k) {
@@ -22,14 +24,6 @@ void choose_experts(const Routing& routing, int token) {
         total += weights[k] = std::exp(scores[best] - scores[choices[0]]);
     }
     for (int k = 0; k < routing.used; ++k) weights[k] /= total;
-}
-
-void mix_experts(Activations results, const Routing& routing, int token, float* sum) {
-    for (size_t choice = static_cast<size_t>(token) * routing.used, end = choice + routing.used;
-         choice < end; ++choice) {
-        const float* result = results.data + choice * results.width;
-        for (int i = 0; i < results.width; ++i) sum[i] += routing.weights[choice] * result[i];
-    }
 }
 
 }  // namespace spillway::cpu

@@ -28,6 +28,12 @@ struct Attention {
     float* partials;
     int window;
     int query_pitch;
+    const float* sinks;
+
+    /// Relative to the largest score, as the other weights are.
+    __device__ float sink_weight(int head, float peak) const {
+        return sinks == nullptr ? 0 : exp2f(sinks[head] * static_cast<float>(M_LOG2E) - peak);
+    }
 
     __device__ __half* output(int token, int head) const {
         return row_of(out, token) + head * shape.size;
@@ -100,7 +106,7 @@ public:
             total += __shfl_xor_sync(all_lanes, total, 2);
             if (!live_[r]) continue;
             if (gridDim.z == 1) {
-                write_output(r, 1 / total);
+                write_output(r, 1 / (total + job_.sink_weight(head_[r], peaks_[r])));
             } else {
                 write_partial(r, total);
             }
@@ -279,7 +285,7 @@ __global__ void __launch_bounds__(Size)
         peak = fmaxf(peak, __shfl_xor_sync(all_lanes, peak, distance));
     }
     const float weight = exp2f(own.x - peak);
-    const float total = warp_sum(weight * own.y);
+    const float total = warp_sum(weight * own.y) + job.sink_weight(blockIdx.y, peak);
     float sum = 0;
 #pragma unroll
     for (int i = 0; i < max_splits; ++i) sum += elements[i] * __shfl_sync(all_lanes, weight, i);
@@ -323,7 +329,8 @@ cudaError_t attend(const LaunchContext& context, Activations qkv, const Attentio
                         scale,
                         context.partials,
                         settings.window,
-                        settings.query_pitch()};
+                        settings.query_pitch(),
+                        settings.sinks};
     if (shape.size <= 64) return launch<64>(context, job);
     if (shape.size <= 128) return launch<128>(context, job);
     if (shape.size <= 256) return launch<256>(context, job);

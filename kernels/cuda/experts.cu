@@ -85,7 +85,8 @@ cudaError_t apply_experts(const LaunchContext& context, const ExpertWork& work,
                   .matrices = {relative(shape.gate)},
                   .out = work.hidden.data,
                   .out_stride = padded_width(work.hidden.width),
-                  .activation = work.activation};
+                  .activation = work.activation,
+                  .shaping = shape.shaping};
     Product down{.in = work.hidden,
                  .matrices = {relative(shape.down)},
                  .out = work.results.data,

@@ -51,7 +51,7 @@ struct Share {
         const int first = index * (matrix.rows / blocks) + min(index, matrix.rows % blocks);
         gated = job.product.epilogue == Epilogue::Gated ? 1 : 0;
         rows = (matrix.rows / blocks + (index < matrix.rows % blocks ? 1 : 0)) << gated;
-        out_column += first + blockIdx.y * job.product.out_stride;
+        out_column += first;
         type = matrix.type;
         row_bytes = static_cast<int>(matrix.row_bytes);
         even = within(expert, matrix.data) + first * matrix.row_bytes;
@@ -241,7 +241,8 @@ __device__ __forceinline__ void with_stream(const Gemv& job, const Share& share,
 }
 
 __device__ __forceinline__ void write_rows(const Gemv& job, const Share& share,
-                                           const Shared& shared) {
+                                           const Shared& shared, const uint8_t* expert) {
+    const int out_row = blockIdx.y * job.product.out_stride;
     float scale = 1;
     if (job.norm.weight != nullptr) {
         const unsigned lane = threadIdx.x % warp_lanes;
@@ -258,7 +259,8 @@ __device__ __forceinline__ void write_rows(const Gemv& job, const Share& share,
         const float sum = total(i << share.gated);
         const float up = share.gated != 0 ? total(2 * i + 1) : 0;
         with_epilogue(job.product.epilogue, [&]<Epilogue Kind>() {
-            write_output<Kind>(job.product, share.out_column + i, sum, up);
+            write_output<Kind>(job.product, expert, share.out_column + i,
+                               out_row + share.out_column + i, sum, up);
         });
     }
 }
@@ -292,7 +294,7 @@ __global__ void __launch_bounds__(max_warps* warp_lanes, 1)
 
     with_stream(job, share, shared, [&](const auto& stream) { stream.sum_rows(input); });
     __syncthreads();
-    write_rows(job, share, shared);
+    write_rows(job, share, shared, expert);
 }
 
 }  // namespace

@@ -32,6 +32,7 @@ cudaError_t add_normalized(const LaunchContext& context, const NormalizedSum& te
 cudaError_t convert(const LaunchContext& context, Activations in, Operand out);
 cudaError_t apply_gate(const LaunchContext& context, Activations gate, Activations up,
                        Activation activation, Operand out);
+cudaError_t add_bias(const LaunchContext& context, Activations sum, const float* bias);
 cudaError_t soft_cap(const LaunchContext& context, Activations values, float limit);
 
 /// A `norm` with a weight yields the input, and has `in` for its `out`.
@@ -64,8 +65,7 @@ cudaError_t route(const LaunchContext& context, const Normalization& in, const W
                   const Routing& routing);
 cudaError_t apply_experts(const LaunchContext& context, const ExpertWork& work,
                           const ExpertShape& shape, const uint8_t* const* table);
-cudaError_t mix_experts(const LaunchContext& context, Activations results, const Routing& routing,
-                        Activations sum);
+cudaError_t mix_experts(const LaunchContext& context, const Mixture& mixture, Activations sum);
 
 cudaError_t relay(const LaunchContext& context, void* to, const void* from, size_t bytes);
 

@@ -67,9 +67,9 @@ public:
             if (token >= tokens_.end || row >= matrix_.rows) continue;
             if (tokens_.out_rows != nullptr) token = tokens_.out_rows[token];
             const size_t at = static_cast<size_t>(token) * product_.out_stride + out_column_ + row;
-            write_output<Kind>(product_, at, sums[i], sums[2 + i]);
+            write_output<Kind>(product_, tokens_.expert, row, at, sums[i], sums[2 + i]);
             if (Kind != Epilogue::Gated && row + 8 < matrix_.rows)
-                write_output<Kind>(product_, at + 8, sums[2 + i]);
+                write_output<Kind>(product_, tokens_.expert, row + 8, at + 8, sums[2 + i]);
         }
     }
 

@@ -51,6 +51,24 @@ struct SoftCap {
     }
 };
 
+struct AddBias {
+    Activations sum;
+    const float* bias;
+
+    __device__ void operator()(int token, int column) const {
+        row_of(sum, token)[column] += bias[column];
+    }
+};
+
+struct MixExperts {
+    Mixture mixture;
+    Activations sum;
+
+    __device__ void operator()(int token, int column) const {
+        row_of(sum, token)[column] += mixture.at(token, column);
+    }
+};
+
 struct GateHeads {
     Activations qkv;
     int head_size;
@@ -76,6 +94,14 @@ cudaError_t apply_gate(const LaunchContext& context, Activations gate, Activatio
 
 cudaError_t soft_cap(const LaunchContext& context, Activations values, float limit) {
     return for_each_element(context, values.tokens, values.width, SoftCap{values, limit});
+}
+
+cudaError_t add_bias(const LaunchContext& context, Activations sum, const float* bias) {
+    return for_each_element(context, sum.tokens, sum.width, AddBias{sum, bias});
+}
+
+cudaError_t mix_experts(const LaunchContext& context, const Mixture& mixture, Activations sum) {
+    return for_each_element(context, sum.tokens, sum.width, MixExperts{mixture, sum});
 }
 
 cudaError_t gate_heads(const LaunchContext& context, Activations qkv, int head_size, Operand out) {

@@ -49,6 +49,7 @@ struct Product {
     int out_stride = 0;
     Activation activation;
     ExpertParts experts;
+    GateShaping shaping;  ///< Only with experts.
 };
 
 /// Where a matrix lies; `expert` is null in a dense product.
@@ -60,10 +61,17 @@ __device__ inline float activate(const Activation& activation, float x) {
     return __fdividef(x, 1.0F + __expf(-activation.argument(x)));
 }
 
-/// `up` counts only in a gated product.
+/// `up` counts only in a gated product, and `row` only with an expert.
 template <Epilogue Kind>
-__device__ __forceinline__ void write_output(const Product& product, size_t at, float sum,
-                                             float up = 0) {
+__device__ __forceinline__ void write_output(const Product& product, const uint8_t* expert, int row,
+                                             size_t at, float sum, float up = 0) {
+    if constexpr (Kind != Epilogue::Store && Kind != Epilogue::Add) {
+        if (const GateShaping& shaping = product.shaping; expert != nullptr && shaping.limit > 0) {
+            sum = Kind == Epilogue::Multiply ? shaping.up(expert, row, sum)
+                                             : shaping.gate(expert, row, sum);
+            if constexpr (Kind == Epilogue::Gated) up = shaping.up(expert, row, up);
+        }
+    }
     auto* floats = static_cast<float*>(product.out);
     auto* halves = static_cast<__half*>(product.out);
     if constexpr (Kind == Epilogue::Store) floats[at] = sum;

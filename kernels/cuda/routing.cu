@@ -1,4 +1,4 @@
-// The ends of a mixture of experts: scoring and choosing them, and adding up their results.
+// Scores the experts, and chooses.
 #include "cuda/instructions.cuh"
 #include "cuda/launch.h"
 #include "cuda/rows.cuh"
@@ -7,7 +7,6 @@ namespace spillway::cuda {
 namespace {
 
 constexpr int score_threads = 256;
-constexpr int mix_threads = 128;
 
 /// For a few tokens. The grid is [experts][tokens], and the first expert's block writes `norm.out`.
 __global__ void __launch_bounds__(score_threads)
@@ -53,11 +52,14 @@ __global__ void __launch_bounds__(warp_lanes) choose_kernel(Routing routing) {
     constexpr int held = max_experts / warp_lanes;
     const int lane = threadIdx.x;
     const float* scores = row_of(routing.scores, blockIdx.x);
+    const auto score_of = [&](int expert) {
+        return scores[expert] + (routing.bias != nullptr ? routing.bias[expert] : 0);
+    };
     uint32_t keys[held];
 #pragma unroll
     for (int i = 0; i < held; ++i) {
         const int expert = i * warp_lanes + lane;
-        keys[i] = expert < routing.experts ? rank_key(scores[expert]) : 0;
+        keys[i] = expert < routing.experts ? rank_key(score_of(expert)) : 0;
     }
 
     int choice = 0;
@@ -78,26 +80,13 @@ __global__ void __launch_bounds__(warp_lanes) choose_kernel(Routing routing) {
         if (lane == k) choice = best;
     }
 
-    const float score = scores[choice];
+    const float score = score_of(choice);
     const float top = __shfl_sync(all_lanes, score, 0);
     const float odds = lane < routing.used ? expf(score - top) : 0;
     const float total = warp_sum(odds);
     if (lane >= routing.used) return;
     routing.choices[blockIdx.x * routing.used + lane] = choice;
     routing.weights[blockIdx.x * routing.used + lane] = odds / total;
-}
-
-/// The grid is [tokens][stretches of the width].
-__global__ void __launch_bounds__(mix_threads)
-    mix_kernel(Activations results, Routing routing, Activations sum) {
-    const int at = blockIdx.y * mix_threads + threadIdx.x;
-    if (at >= sum.width) return;
-    const int first = blockIdx.x * routing.used;
-    float total = row_of(sum, blockIdx.x)[at];
-#pragma unroll 8
-    for (int choice = first; choice < first + routing.used; ++choice)
-        total += routing.weights[choice] * row_of(results, choice)[at];
-    row_of(sum, blockIdx.x)[at] = total;
 }
 
 }  // namespace
@@ -114,13 +103,6 @@ cudaError_t route(const LaunchContext& context, const Normalization& in, const W
         return status;
     }
     choose_kernel<<<tokens, warp_lanes, 0, context.stream>>>(routing);
-    return cudaGetLastError();
-}
-
-cudaError_t mix_experts(const LaunchContext& context, Activations results, const Routing& routing,
-                        Activations sum) {
-    const dim3 grid(sum.tokens, ceil_div(sum.width, mix_threads));
-    mix_kernel<<<grid, mix_threads, 0, context.stream>>>(results, routing, sum);
     return cudaGetLastError();
 }
 

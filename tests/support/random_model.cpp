@@ -82,9 +82,11 @@ public:
             set("rope.freq_base_swa", 300.0F);
             set("final_logit_softcapping", 8.0F);
         }
+        if (is("gpt-oss")) set_count("attention.sliding_window", options_.window);
+        if (is("qwen35moe")) set_count("expert_shared_feed_forward_length", 2 * options_.ffn);
         if (is("gemma3")) set_count("attention.sliding_window_pattern", period);
         if (is("gemma4")) add_gemma4_settings();
-        if (is("qwen35")) add_qwen35_settings();
+        if (is_qwen35()) add_qwen35_settings();
     }
 
     void add_tensors() {
@@ -113,6 +115,7 @@ private:
     static constexpr int delta_key_heads = 2;
 
     [[nodiscard]] bool is(std::string_view name) const { return options_.architecture == name; }
+    [[nodiscard]] bool is_qwen35() const { return is("qwen35") || is("qwen35moe"); }
     [[nodiscard]] bool is_gemma() const { return is("gemma3") || is("gemma4"); }
     static bool is_local(int layer) { return (layer + 1) % period != 0; }
     [[nodiscard]] int head_size(bool local) const {
@@ -171,8 +174,9 @@ private:
     void add_layer(int layer) {
         const std::string block = "blk." + std::to_string(layer) + ".";
         tensors_.norm(block + "attn_norm", width_);
-        is("qwen35") && is_local(layer) ? add_delta_net(block) : add_attention(block, layer);
-        tensors_.norm(block + (is("qwen35") ? "post_attention_norm" : "ffn_norm"), width_);
+        is_qwen35() && is_local(layer) ? add_delta_net(block) : add_attention(block, layer);
+        tensors_.norm(block + (is_qwen35() || is("gpt-oss") ? "post_attention_norm" : "ffn_norm"),
+                      width_);
         if (options_.experts > 0) return add_experts(block);
         if (!is("phi3")) tensors_.matrix(block + "ffn_gate", width_, hidden(layer));
         tensors_.matrix(block + "ffn_up", width_, is("phi3") ? 2 * hidden(layer) : hidden(layer));
@@ -192,9 +196,26 @@ private:
     void add_experts(const std::string& block) {
         const float score_spread = 3 / std::sqrt(static_cast<float>(width_));
         tensors_.floats(block + "ffn_gate_inp.weight", {width_, options_.experts}, 0, score_spread);
-        tensors_.experts(block + "ffn_gate_exps", width_, options_.ffn, options_.experts);
-        tensors_.experts(block + "ffn_up_exps", width_, options_.ffn, options_.experts);
+        if (options_.fused_experts) {
+            tensors_.experts(block + "ffn_gate_up_exps", width_, 2 * options_.ffn,
+                             options_.experts);
+        } else {
+            tensors_.experts(block + "ffn_gate_exps", width_, options_.ffn, options_.experts);
+            tensors_.experts(block + "ffn_up_exps", width_, options_.ffn, options_.experts);
+        }
         tensors_.experts(block + "ffn_down_exps", options_.ffn, width_, options_.experts);
+        if (is("qwen35moe")) {
+            tensors_.floats(block + "ffn_gate_inp_shexp.weight", {width_}, 0, score_spread / 3);
+            tensors_.matrix(block + "ffn_gate_shexp", width_, 2 * options_.ffn);
+            tensors_.matrix(block + "ffn_up_shexp", width_, 2 * options_.ffn);
+            tensors_.matrix(block + "ffn_down_shexp", 2 * options_.ffn, width_);
+        } else if (is("gpt-oss")) {
+            // Wide enough for some sums to reach the limit of 7.
+            tensors_.floats(block + "ffn_gate_inp.bias", {options_.experts}, 0, 1);
+            tensors_.floats(block + "ffn_gate_exps.bias", {options_.ffn, options_.experts}, -2, 5);
+            tensors_.floats(block + "ffn_up_exps.bias", {options_.ffn, options_.experts}, 0, 4);
+            tensors_.floats(block + "ffn_down_exps.bias", {width_, options_.experts}, 0, 2);
+        }
     }
 
     void add_attention(const std::string& block, int layer) {
@@ -204,7 +225,7 @@ private:
         if (is("phi3")) {
             tensors_.matrix(block + "attn_qkv", width_, query_width + 2 * kv_width);
         } else {
-            tensors_.matrix(block + "attn_q", width_, is("qwen35") ? 2 * query_width : query_width,
+            tensors_.matrix(block + "attn_q", width_, is_qwen35() ? 2 * query_width : query_width,
                             2);
             tensors_.matrix(block + "attn_k", width_, kv_width);
             const bool keys_are_values =
@@ -212,7 +233,11 @@ private:
             if (!keys_are_values) tensors_.matrix(block + "attn_v", width_, kv_width);
         }
         tensors_.matrix(block + "attn_output", query_width, width_);
-        if (is("qwen2")) {
+        if (is("gpt-oss")) {
+            tensors_.floats(block + "attn_output.bias", {width_}, 0, 0.5F);
+            tensors_.floats(block + "attn_sinks.weight", {options_.heads}, 3, 2);
+        }
+        if (is("qwen2") || is("gpt-oss")) {
             tensors_.floats(block + "attn_q.bias", {query_width}, 0, 0.5F);
             tensors_.floats(block + "attn_k.bias", {kv_width}, 0, 0.5F);
             tensors_.floats(block + "attn_v.bias", {kv_width}, 0, 0.5F);

@@ -23,7 +23,8 @@ struct RandomModelOptions {
     std::string architecture = "llama";
     int experts = 0;
     int used_experts = 2;
-    int window = 20;  ///< Of every other layer of a Gemma.
+    bool fused_experts = false;  ///< Gate and up are one tensor.
+    int window = 20;             ///< Of every other layer of a Gemma or gpt-oss.
     // For gemma4:
     int shared_layers = 0;
     int layer_input_width = 0;

@@ -60,14 +60,22 @@ std::map<std::string, gguf::Writer> sample_architectures() {
     options.head_size = 128;
     variant("qwen35-128", options);
 
-    for (const auto& [name, architecture] :
-         {std::pair{"mixtral", "llama"}, {"qwen3moe", "qwen3moe"}}) {
+    for (const auto& [name, architecture] : {std::pair{"mixtral", "llama"},
+                                             {"qwen3moe", "qwen3moe"},
+                                             {"qwen35moe", "qwen35moe"},
+                                             {"qwen35moe-fused", "qwen35moe"},
+                                             {"gpt-oss", "gpt-oss"}}) {
         options = small(architecture);
         options.layers = 2;
         options.experts = 6;
         options.used_experts = 3;
+        options.fused_experts = std::string_view(name).ends_with("fused");
         variant(name, options);
     }
+    gguf::Writer& oss = models.at("gpt-oss");
+    oss.set("gpt-oss.rope.scaling.type", "yarn");
+    oss.set("gpt-oss.rope.scaling.factor", 32.0F);
+    oss.set("gpt-oss.rope.scaling.original_context_length", 128U);
     return models;
 }
 

@@ -103,6 +103,12 @@ public:
         }
     }
 
+    void add_bias(Activations sum, const float* bias) override {
+        threads_.run(sum.tokens, [&](int token, int /*thread*/) {
+            for (int i = 0; i < sum.width; ++i) row_of(sum, token)[i] += bias[i];
+        });
+    }
+
     void soft_cap(Activations values, float limit) override {
         threads_.run(values.tokens, [&](int token, int /*thread*/) {
             for (float& value : std::span(row_of(values, token), values.width))
@@ -150,7 +156,8 @@ public:
                 cache.values + kv_start,
                 cpu::list_visible_rows(batch, token, settings.window, cache.slots, slots.data()),
                 shape.size,
-                cache.quantized};
+                cache.quantized,
+                settings.sinks != nullptr ? settings.sinks[head] : -INFINITY};
             floats.resize(attention.scratch_floats());
             float* results = row_of(out, token) + head * shape.size;
             kernels_.attend(attention, floats.data(), results);
@@ -186,9 +193,9 @@ public:
         products_.apply_experts(work, shape, table);
     }
 
-    void mix_experts(Activations results, const Routing& routing, Activations sum) override {
+    void mix_experts(const Mixture& mixture, Activations sum) override {
         threads_.run(sum.tokens, [&](int token, int /*thread*/) {
-            cpu::mix_experts(results, routing, token, row_of(sum, token));
+            for (int i = 0; i < sum.width; ++i) row_of(sum, token)[i] += mixture.at(token, i);
         });
     }
 

@@ -94,7 +94,8 @@ void CpuProducts::project(Operand in, std::span<const WeightMatrix> weights,
 }
 
 void CpuProducts::project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
-                                Activation activation, Operand out) {
+                                Activation activation, Operand out, const GateShaping& shaping,
+                                const uint8_t* expert) {
     const size_t stride = padded_width(out.width);
     const int task_rows = rows_per_task(gate.rows, in);
     for (int first_token = 0; first_token < in.tokens; first_token += slab_tokens) {
@@ -111,6 +112,13 @@ void CpuProducts::project_gated(Operand in, const WeightMatrix& gate, const Weig
             kernels_.multiply(some_rows(up, first_row, task_rows), input, {scratch.up.data(), rows},
                               scratch.panel.data());
             for (int token = 0; token < input.tokens; ++token) {
+                for (size_t i = 0; shaping.limit > 0 && i < rows; ++i) {
+                    const int row = first_row + static_cast<int>(i);
+                    float& gate_sum = results[token * stride + i];
+                    float& up_sum = scratch.up[token * rows + i];
+                    gate_sum = shaping.gate(expert, row, gate_sum);
+                    up_sum = shaping.up(expert, row, up_sum);
+                }
                 kernels_.apply_gate({results + token * stride, rows}, &scratch.up[token * rows],
                                     activation);
             }
@@ -140,7 +148,7 @@ void CpuProducts::apply_experts(const ExpertWork& work, const ExpertShape& shape
         const uint8_t* expert = table[experts[*run]];
         const Operand hidden{work.hidden.data, count, work.hidden.width};
         project_gated({work.gathered.data, count, work.in.width}, shape.gate.in(expert),
-                      shape.up.in(expert), work.activation, hidden);
+                      shape.up.in(expert), work.activation, hidden, shape.shaping, expert);
         grow_to(expert_results_, count * width);
         project(hidden, std::array{shape.down.in(expert)}, {expert_results_.data(), width});
         for (int i = 0; i < count; ++i)

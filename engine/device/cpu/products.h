@@ -17,7 +17,8 @@ public:
     /// `out` gets the rows of all the matrices, one after another.
     void project(Operand in, std::span<const WeightMatrix> weights, cpu::ProductOutput out);
     void project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
-                       Activation activation, Operand out);
+                       Activation activation, Operand out, const GateShaping& shaping = {},
+                       const uint8_t* expert = nullptr);
     void apply_experts(const ExpertWork& work, const ExpertShape& shape,
                        const uint8_t* const* table);
 

@@ -158,6 +158,10 @@ public:
         check(cuda::apply_gate(context_, gate, up, activation, out), "applying a gate");
     }
 
+    void add_bias(Activations sum, const float* bias) override {
+        check(cuda::add_bias(context_, sum, bias), "adding a bias");
+    }
+
     void soft_cap(Activations values, float limit) override {
         check(cuda::soft_cap(context_, values, limit), "capping logits");
     }
@@ -213,8 +217,8 @@ public:
         check(cuda::apply_experts(context_, work, shape, table), "running experts");
     }
 
-    void mix_experts(Activations results, const Routing& routing, Activations sum) override {
-        check(cuda::mix_experts(context_, results, routing, sum), "adding up experts");
+    void mix_experts(const Mixture& mixture, Activations sum) override {
+        check(cuda::mix_experts(context_, mixture, sum), "adding up experts");
     }
 
     void relay(void* to, const void* from, size_t bytes) override {

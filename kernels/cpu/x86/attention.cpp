@@ -45,7 +45,7 @@ SPILLWAY_INLINE __m256 score_eight(const HeadAttention& head, const float* query
     return _mm256_permute2f128_ps(early, late, 0x20) + _mm256_permute2f128_ps(early, late, 0x31);
 }
 
-/// Fills `weights` with e^(score - highest score), and returns their sum.
+/// Fills `weights` with e^(score - highest score), and returns their sum with the sink's.
 template <bool Quantized>
 float weigh_slots(const HeadAttention& head, const float* query, float* weights) {
     const int count = static_cast<int>(head.slots.size());
@@ -68,7 +68,7 @@ float weigh_slots(const HeadAttention& head, const float* query, float* weights)
         _mm256_storeu_ps(weights + at, weight);
         total += _mm256_and_ps(weight, _mm256_castsi256_ps(first_lanes(count - at)));
     }
-    return sum_lanes(total);
+    return sum_lanes(total) + std::exp(head.sink - highest);
 }
 
 /// The weighted sum of elements [first, first + 8 * Vectors) of the values.

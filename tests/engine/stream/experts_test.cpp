@@ -131,6 +131,24 @@ private Q_SLOTS:
         }
     }
 
+    void biased_and_shared_experts_stream_and_split_too_data() { testing::add_device_rows(); }
+    void biased_and_shared_experts_stream_and_split_too() {
+        SPILLWAY_FETCH_DEVICE();
+        for (const auto& [name, type] :
+             {std::pair{"gpt-oss", quant::MXFP4::type}, {"qwen35moe", quant::Q8_0::type}}) {
+            const auto model =
+                write("other.gguf",
+                      {.layers = 2, .ffn = 96, .type = type, .architecture = name, .experts = 6});
+            const Floats expected = logits_for(options(model, device));
+            QCOMPARE(logits_for(with_ram_for(options(model, device, 1), 0)), expected);
+            Session session(options(model, device, 0));
+            session.load();
+            session.weights().enable_assist(1, even_rates);
+            SPILLWAY_VERIFY_BELOW(relative_error(logits_of(session), expected),
+                                  on_gpu ? 0.1 : 1e-30);
+        }
+    }
+
     void without_vram_the_cache_is_in_ram_over_the_disk() {
         LoadOptions load = options(experts_, DeviceChoice::Cpu);
         const Floats expected = logits_for(load);

@@ -188,6 +188,10 @@ private Q_SLOTS:
             shape = {add(type, hidden, width),
                      add(tokens % 8 == 3 ? quant::Q8_0::type : type, hidden, width),
                      add(type, width, hidden)};
+            if (type == quant::MXFP4::type) {
+                shape.shaping = {0.8F, add(quant::F32::type, 1, hidden).offset,
+                                 add(quant::F32::type, 1, hidden).offset};
+            }
         }
         std::vector<int32_t> chosen(choices);
         for (int i = 0; i < choices; ++i) chosen[i] = (i / used * 2 + i % used) % experts;
@@ -236,7 +240,7 @@ private Q_SLOTS:
                            {reinterpret_cast<uint8_t*>(rig.put<float>(router)), quant::F32::type,
                             experts, width, sizeof(float) * width},
                            routing);
-                rig->mix_experts(rig.activations(results, tokens * used), routing, input.in);
+                rig->mix_experts({rig.activations(results, tokens * used), routing}, input.in);
                 return std::array{rig.get(choices), rig.get(input.out), rig.get(input.in)};
             };
             Rig gpu(*gpu_);
