@@ -11,14 +11,15 @@
 namespace spillway {
 namespace {
 
-/// Reads `tokens` from the start, and calls `on_row(i, logits)` for each from `first_row` on.
-void score(Context& context, std::span<const Token> tokens, int first_row,
-           const std::function<void(int, std::span<const float>)>& on_row) {
-    context.truncate(0);
+using RowVisitor = std::function<void(int, std::span<const float>)>;
+
+/// Reads on to the end of `tokens`, and calls `on_row(i, logits)` for each from `first_row` on.
+void score(Context& context, std::span<const Token> tokens, int first_row, const RowVisitor& on_row,
+           const Route& route = {}) {
     const auto total = static_cast<int>(tokens.size());
-    for (int start = 0; start < total; start += context.batch_tokens()) {
+    for (int start = context.size(); start < total; start += context.batch_tokens()) {
         const int end = std::min(total, start + context.batch_tokens());
-        context.extend(tokens.subspan(start, end - start));
+        context.extend(tokens.subspan(start, end - start), {}, route);
         for (int row = std::max(start, first_row); row < end; ++row)
             on_row(row, context.logits(row - start));
     }
@@ -26,14 +27,13 @@ void score(Context& context, std::span<const Token> tokens, int first_row,
 
 /// The same, with the tokens after `first_row` read as those of a reply are: with shortcuts.
 void score_as_reply(Session& session, std::span<const Token> tokens, int first_row,
-                    const std::function<void(int, std::span<const float>)>& on_row) {
+                    const RowVisitor& on_row) {
     Context& context = session.context();
     LayerShortcuts shortcuts = session.shortcuts();
     const int watched = std::min(first_row + 1, shortcuts.tokens_to_watch());
-    context.truncate(0);
     context.read_rest(tokens.first(first_row + 1 - watched), {});
-    on_row(first_row, context.logits(context.read_rest(tokens.first(first_row + 1), {},
-                                                       shortcuts.watch_prompt(watched))));
+    score(context, tokens.first(first_row + 1), first_row, on_row, shortcuts.watch_prompt(watched));
+    if (!shortcuts.exits_early()) return score(context, tokens, 0, on_row, shortcuts.route());
     for (int row = first_row + 1; row < std::ssize(tokens); ++row)
         on_row(row, shortcuts.logits_after(tokens.first(row + 1), {}));
 }
@@ -83,6 +83,7 @@ Perplexity measure_perplexity(const LoadOptions& options, std::string_view text,
             total += negative_log_likelihood(logits, chunk[row + 1]);
             ++result.scored_tokens;
         };
+        session.context().truncate(0);
         if (options.shortcuts.skip_threshold || options.shortcuts.early_exit) {
             score_as_reply(session, chunk, length / 2, on_row);
         } else {

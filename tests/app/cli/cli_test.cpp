@@ -273,6 +273,23 @@ private Q_SLOTS:
         QVERIFY(result["perplexity"].toDouble() > 1);
     }
 
+    void perplexity_and_replies_show_what_a_shortcut_did() {
+        const auto perplexity = [&](const std::string& shortcut) {
+            const std::string command =
+                "perplexity -m model.gguf --device cpu -f text.txt -c 32 "
+                "--chunks 2 --resident-layers 0 --json " +
+                shortcut;
+            return cli(command.c_str()).json()["perplexity"].toDouble();
+        };
+        const double exact = perplexity("--draft off");
+        QCOMPARE(perplexity("--skip-threshold 1 --early-exit 1"), exact);
+        QVERIFY(perplexity("--skip-threshold 0") != exact);
+        QVERIFY(perplexity("--early-exit 0") != exact);
+        const QJsonDocument reply =
+            cli("run -m model.gguf --device cpu -p Hi -n 3 --early-exit 0 --json").json();
+        QCOMPARE(reply["lossy"]["early_exits"], 2);
+    }
+
     void bench_skips_a_phase_of_no_tokens_and_counts_streamed_bytes() {
         const QJsonDocument result = cli("bench -m model.gguf --device cpu -p 0 -n 4 --repeats 2 "
                                          "--resident-layers 0 --trace trace.json --json")
