@@ -90,6 +90,13 @@ Item {
         }
     }
 
+    // A row that comes into sight has no text until it is complete.
+    Timer {
+        id: redraw
+        interval: 0
+        onTriggered: root.draw()
+    }
+
     Connections {
         target: root.selection
 
@@ -102,7 +109,7 @@ Item {
         enabled: root.selection.spanning
 
         function onChildrenChanged() {
-            Qt.callLater(root.draw);
+            redraw.start();
         }
     }
 }

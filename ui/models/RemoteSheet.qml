@@ -88,7 +88,7 @@ Sheet {
             TextButton {
                 required property string modelData
                 text: modelData
-                onClicked: Qt.callLater(root.add, modelData)
+                onClicked: root.add(modelData)
             }
         }
     }
