@@ -2,7 +2,7 @@
 //
 // Such a format has `codebook()`, and takes the entries as a third argument, so that the GPU can
 // keep them in shared memory. An entry is one word, since random reads of wider ones are slower.
-// IQ3 formats have `unpack`. IQ1 and IQ2 formats have only eight `levels`, and `pick` among those.
+// In place of `unpack`, the IQ2 formats have eight `levels` and `pick` among those.
 #pragma once
 
 #include <cstddef>
@@ -29,16 +29,20 @@ concept PicksLevels = requires {
 template <class Format>
 inline constexpr auto codebook_of = Format::codebook();
 
-/// An entry's nibble i is the level of its weight i, below 3.
+/// For entries of eight levels below 3. `place` gives the bit at which each weight's goes.
 template <size_t Length>
-constexpr Codebook<Length / 4> codebook_of_levels(const char (&digits)[Length]) {
+constexpr Codebook<Length / 4> codebook_of_levels(const char (&digits)[Length],
+                                                  const int (&place)[8]) {
     Codebook<Length / 4> book{};
     for (size_t i = 0; i + 1 < Length; ++i) {
         const uint32_t pair = digits[i] <= '9' ? digits[i] - '0' : digits[i] - 'a' + 10;
-        book.entries[i / 4] |= (pair >> 2 | (pair & 3) << 4) << (8 * (i % 4));
+        book.entries[i / 4] |= (pair >> 2) << place[2 * i % 8] | (pair & 3) << place[2 * i % 8 + 1];
     }
     return book;
 }
+inline constexpr int iq2_places[] = {0, 4, 8, 12, 16, 20, 24, 28};
+/// Eight times the level of each of four weights is then one mask away, and of the rest one shift.
+inline constexpr int iq1_places[] = {3, 11, 19, 27, 5, 13, 21, 29};
 
 /// An entry's byte i is 128 plus the magnitude of its weight i.
 template <size_t Length>
@@ -50,9 +54,13 @@ constexpr Codebook<Length / 4> codebook_of_magnitudes(const char (&digits)[Lengt
     return book;
 }
 
-/// Signed bytes: -7, 1, 9, then from the fifth -9, -1, 7. They are eighths, so the first three are
-/// -1, 0 and 1 shifted up by an eighth, and the others the same shifted down.
-inline constexpr uint64_t iq1_levels = 0x0007fff7'000901f9;
+/// An IQ1 weight is -1, 0 or 1, shifted up or down by an eighth. These are eighths, plus 9.
+SPILLWAY_PORTABLE void unpack_iq1_entry(uint32_t entry, bool shifts_down, uint32_t* two_words) {
+    const uint32_t shifts = shifts_down ? 0 : 0x02020202U;
+    two_words[0] = (entry & 0x18181818U) | shifts;
+    two_words[1] = ((entry >> 2) & 0x18181818U) | shifts;
+}
+
 /// Signed bytes: 8, 25, 43, then from the fifth their negatives.
 inline constexpr uint64_t iq2_levels = 0x00d5e7f8'002b1908;
 

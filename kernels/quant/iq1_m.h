@@ -11,24 +11,23 @@ struct IQ1_M {
     static constexpr const char* name = "IQ1_M";
     static constexpr int block_weights = 256;
     static constexpr int block_bytes = 56;
-    static constexpr int zero = 128;
-    static constexpr uint64_t levels = iq1_levels;
-    static constexpr auto codebook() { return codebook_of_levels(iq1_s_digits); }
+    static constexpr int zero = 9;
+    static constexpr auto codebook() { return codebook_of_levels(iq1_s_digits, iq1_places); }
 
-    SPILLWAY_PORTABLE static Picks pick(const uint8_t* block, SliceIndex index,
-                                        const uint32_t* entries) {
+    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, SliceIndex index,
+                                          const uint32_t* entries) {
         // Each multiplication brings two nibbles of the unit together, in its top byte.
         const uint32_t low = (load_u32<4>(block + 48) & 0xf000f000U) * 0x1001U;
         const uint32_t high = (load_u32<4>(block + 52) & 0xf000f000U) * 0x1001U;
         const float unit = half_to_float(static_cast<uint16_t>(pick_bytes(low, high, 0x73)));
         const uint32_t steps = load_u16(block + 48 + 2 * (index >> 2));
-        Picks picks{{}, odd_multiple(unit / 8, (steps >> (3 * (index & 3))) & 7)};
+        Slice slice{{}, odd_multiple(unit / 8, (steps >> (3 * (index & 3))) & 7), 0};
         for (int i = 0; i < 2; ++i) {
-            const uint32_t nibble = block[32 + index] >> (4 * i);
-            picks.nibbles[i] = entries[256 * (nibble & 7) + block[2 * index + i]] |
-                               ((nibble & 8) != 0 ? 0x44444444U : 0);
+            const uint32_t bits = block[32 + index] << (8 - 4 * i);
+            unpack_iq1_entry(entries[(bits & 0x700) | block[2 * index + i]], (bits & 0x800) != 0,
+                             &slice.quants.word[2 * i]);
         }
-        return picks;
+        return slice;
     }
 };
 

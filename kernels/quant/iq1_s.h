@@ -11,20 +11,19 @@ struct IQ1_S {
     static constexpr const char* name = "IQ1_S";
     static constexpr int block_weights = 256;
     static constexpr int block_bytes = 50;
-    static constexpr int zero = 128;
-    static constexpr uint64_t levels = iq1_levels;
-    static constexpr auto codebook() { return codebook_of_levels(iq1_s_digits); }
+    static constexpr int zero = 9;
+    static constexpr auto codebook() { return codebook_of_levels(iq1_s_digits, iq1_places); }
 
-    SPILLWAY_PORTABLE static Picks pick(const uint8_t* block, SliceIndex index,
-                                        const uint32_t* entries) {
+    SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, SliceIndex index,
+                                          const uint32_t* entries) {
         const uint32_t group = load_u16(block + 34 + 2 * (index >> 1));
-        Picks picks{{}, odd_multiple(load_half(block) / 8, (group >> 12) & 7)};
+        Slice slice{{}, odd_multiple(load_half(block) / 8, (group >> 12) & 7), 0};
         for (int i = 0; i < 2; ++i) {
-            const uint32_t high = (group >> (6 * (index & 1) + 3 * i)) & 7;
-            picks.nibbles[i] =
-                entries[256 * high + block[2 + 2 * index + i]] | ((group >> 15) * 0x44444444U);
+            const uint32_t high = (group << 8 >> (6 * (index & 1) + 3 * i)) & 0x700;
+            unpack_iq1_entry(entries[high | block[2 + 2 * index + i]], group >= 0x8000,
+                             &slice.quants.word[2 * i]);
         }
-        return picks;
+        return slice;
     }
 };
 

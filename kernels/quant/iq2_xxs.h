@@ -13,7 +13,7 @@ struct IQ2_XXS {
     static constexpr int block_bytes = 66;
     static constexpr int zero = 128;
     static constexpr uint64_t levels = iq2_levels;
-    static constexpr auto codebook() { return codebook_of_levels(iq2_xxs_digits); }
+    static constexpr auto codebook() { return codebook_of_levels(iq2_xxs_digits, iq2_places); }
 
     SPILLWAY_PORTABLE static Picks pick(const uint8_t* block, SliceIndex index,
                                         const uint32_t* entries) {

@@ -25,7 +25,7 @@ def digits(name: str) -> str:
     kind.init_grid()
     levels = [kind.grid_map.index(value) for value in kind.grid.flatten()]
     if kind.grid_shape[1] == 8:
-        levels = [4 * first + second for first, second in zip(levels[::2], levels[1::2], strict=True)]
+        levels = [4 * levels[i] + levels[i + 1] for i in range(0, len(levels), 2)]
     return "".join(f"{level:x}" for level in levels)
 
 

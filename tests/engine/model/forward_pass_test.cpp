@@ -372,6 +372,33 @@ private Q_SLOTS:
         SPILLWAY_VERIFY_BELOW(error_against_fresh(session, text, load), 1e-6);
     }
 
+    void blocks_that_guess_further_tokens_are_left_out() {
+        gguf::Writer model = samples_.at("qwen35");
+        model.set("qwen35.block_count", 5);
+        model.set("qwen35.nextn_predict_layers", 1);
+        model.add_tensor("blk.4.nextn.enorm.weight", quant::F32::type, {1}, float_data({1}));
+        model.write(path_);
+        QCOMPARE(ModelFile(path_).spec.layer_count(), 4);
+    }
+
+    void settings_that_an_architecture_cannot_follow_are_refused() {
+        const auto refusal = [&](const std::string& name, const std::string& key,
+                                 const auto& value) {
+            return refusal_of([&](gguf::Writer& model) {
+                (model = samples_.at(name)).set(name + "." + key, value);
+            });
+        };
+        SPILLWAY_VERIFY_MENTIONS(refusal("qwen35", "ssm.conv_kernel", 5), "recurrent layers");
+        SPILLWAY_VERIFY_MENTIONS(refusal("qwen35", "ssm.state_size", 256), "state_size is 256");
+        SPILLWAY_VERIFY_MENTIONS(refusal("gemma4", "attention.head_count_kv", std::vector{2, 1}),
+                                 "no entry for layer 2");
+        SPILLWAY_VERIFY_MENTIONS(refusal("gemma4", "attention.shared_kv_layers", 3),
+                                 "no earlier one");
+        SPILLWAY_VERIFY_MENTIONS(refusal("gemma3", "attention.sliding_window", -1), "window is -1");
+        SPILLWAY_VERIFY_MENTIONS(refusal("phi3", "rope.scaling.type", "longrope"),
+                                 "rope_factors_short");
+    }
+
     void a_model_that_contradicts_itself_is_refused_with_the_cause() {
         using gguf::Writer;
         SPILLWAY_VERIFY_MENTIONS(
