@@ -57,10 +57,19 @@ void add_vocabulary(gguf::Writer& writer, size_t size) {
     writer.set("tokenizer.chat_template", chatml);
 }
 
+std::vector<quant::WeightType> matrix_types(const RandomModelOptions& options) {
+    if (!options.mixes_types) return {options.type};
+    std::vector<quant::WeightType> types;
+    quant::Formats::for_each([&]<class Format>(Format) { types.push_back(Format::type); });
+    return types;
+}
+
 class ModelMaker {
 public:
     ModelMaker(gguf::Writer& writer, const RandomModelOptions& options)
-        : writer_(writer), options_(options), tensors_(writer, options.type, options.seed) {}
+        : writer_(writer),
+          options_(options),
+          tensors_(writer, matrix_types(options), options.seed) {}
 
     void add_settings() {
         set_count("block_count", options_.layers);

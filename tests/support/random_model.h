@@ -28,6 +28,8 @@ struct RandomModelOptions {
     // For gemma4:
     int shared_layers = 0;
     int layer_input_width = 0;
+
+    bool mixes_types = false;  ///< In place of `type`, the matrices take all formats in turn.
 };
 
 /// A model with random weights, a SentencePiece vocabulary and a ChatML template. Its replies

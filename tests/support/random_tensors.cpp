@@ -82,24 +82,24 @@ std::vector<uint8_t> random_weights(std::mt19937& random, quant::WeightType type
 void RandomTensors::matrix(const std::string& name, size_t columns, size_t rows, float gain,
                            size_t quiet_rows) {
     const std::vector shape{static_cast<int64_t>(columns), static_cast<int64_t>(rows)};
-    writer_.add_tensor(
-        name + ".weight", matrix_type_, shape, [=, type = matrix_type_, seed = seeds_()] {
-            std::mt19937 random(seed);
-            const float spread = gain / std::sqrt(static_cast<float>(columns));
-            auto bytes = random_weights(random, type, columns * quiet_rows, spread / 20);
-            const auto rest = random_weights(random, type, columns * (rows - quiet_rows), spread);
-            bytes.insert(bytes.end(), rest.begin(), rest.end());
-            return bytes;
-        });
+    const quant::WeightType type = next_type();
+    writer_.add_tensor(name + ".weight", type, shape, [=, seed = seeds_()] {
+        std::mt19937 random(seed);
+        const float spread = gain / std::sqrt(static_cast<float>(columns));
+        auto bytes = random_weights(random, type, columns * quiet_rows, spread / 20);
+        const auto rest = random_weights(random, type, columns * (rows - quiet_rows), spread);
+        bytes.insert(bytes.end(), rest.begin(), rest.end());
+        return bytes;
+    });
 }
 
 void RandomTensors::experts(const std::string& name, int columns, int rows, int count) {
-    writer_.add_tensor(name + ".weight", matrix_type_, {columns, rows, count},
-                       [=, type = matrix_type_, seed = seeds_()] {
-                           std::mt19937 random(seed);
-                           return random_weights(random, type, size_t{1} * columns * rows * count,
-                                                 1 / std::sqrt(static_cast<float>(columns)));
-                       });
+    const quant::WeightType type = next_type();
+    writer_.add_tensor(name + ".weight", type, {columns, rows, count}, [=, seed = seeds_()] {
+        std::mt19937 random(seed);
+        return random_weights(random, type, size_t{1} * columns * rows * count,
+                              1 / std::sqrt(static_cast<float>(columns)));
+    });
 }
 
 void RandomTensors::floats(const std::string& name, const std::vector<int64_t>& shape, float mean,

@@ -9,8 +9,9 @@ namespace spillway::testing {
 /// Adds tensors to a file. Their values depend on the seed and on the order of adding.
 class RandomTensors {
 public:
-    RandomTensors(gguf::Writer& writer, quant::WeightType matrix_type, uint32_t seed)
-        : writer_(writer), matrix_type_(matrix_type), seeds_(seed) {}
+    /// Matrices take the types in turn.
+    RandomTensors(gguf::Writer& writer, std::vector<quant::WeightType> matrix_types, uint32_t seed)
+        : writer_(writer), matrix_types_(std::move(matrix_types)), seeds_(seed) {}
 
     /// Adds `name`.weight. A product's outputs have `gain` times the spread of its inputs; the
     /// quiet rows at the start have far less.
@@ -26,8 +27,11 @@ public:
     }
 
 private:
+    quant::WeightType next_type() { return matrix_types_[matrices_++ % matrix_types_.size()]; }
+
     gguf::Writer& writer_;
-    quant::WeightType matrix_type_;
+    std::vector<quant::WeightType> matrix_types_;
+    size_t matrices_ = 0;
     std::mt19937 seeds_;
 };
 

@@ -31,7 +31,7 @@ std::map<std::string, gguf::Writer> sample_architectures() {
         model.set("phi3.rope.dimension_count", 12U);
         model.set("phi3.rope.scaling.original_context_length", original);
         model.set("phi3.rope.scaling.attn_factor", 1.2F);
-        RandomTensors tensors(model, quant::F32::type, 2);
+        RandomTensors tensors(model, {}, 2);
         tensors.floats("rope_factors_short.weight", {6}, 1.5F, 0.2F);
         tensors.floats("rope_factors_long.weight", {6}, 6, 2);
     }

@@ -127,6 +127,25 @@ private Q_SLOTS:
         });
     }
 
+    void all_formats_mix_in_one_file_resident_and_streamed_data() { testing::add_device_rows(); }
+    void all_formats_mix_in_one_file_resident_and_streamed() {
+        SPILLWAY_FETCH_DEVICE();
+        random_model({.ffn = 256, .mixes_types = true}).write(path_);
+        const std::vector<Token> tokens = some_tokens(12);
+        const auto logits = [&](int resident) {
+            Session session({.model = path_,
+                             .device = device,
+                             .resident_layers = resident,
+                             .cpu_assist = false});
+            session.load();
+            return logits_of(session.context(), tokens, {9, 1});
+        };
+        const Floats resident = logits(4);
+        QVERIFY(testing::bit_identical(logits(0), resident));
+        SPILLWAY_VERIFY_BELOW(relative_error(resident, plain_llama_logits(path_, tokens)),
+                              tolerance(device, quant::Q4_K::type));
+    }
+
     void tied_output_and_any_head_size_work_data() { testing::add_device_rows(); }
     void tied_output_and_any_head_size_work() {
         SPILLWAY_FETCH_DEVICE();
