@@ -78,6 +78,7 @@ std::vector<int> WeightStore::streamed_layers() const {
 
 void WeightStore::enable_assist(int threads, std::optional<AssistRates> rates) {
     assistant_.emplace(device_, threads, rates);
+    splits_.clear();
 }
 
 std::optional<AssistRates> WeightStore::assist_rates() const {
@@ -238,8 +239,14 @@ void WeightStore::begin_pass(std::stop_token stop, int tokens, std::span<const i
     stop_ = std::move(stop);
     uploads_ = streamed_groups(skipped);
     next_upload_ = 0;
-    if (assistant_ && assistant_->rates && tokens <= CpuAssist::max_tokens && !uploads_.empty())
-        uploads_ = groups_to_upload(uploads_, tokens, *assistant_->rates, traffic_.disk_rate());
+    if (assistant_ && assistant_->rates && tokens <= CpuAssist::max_tokens && !uploads_.empty()) {
+        auto& [streamed, uploaded] = splits_[tokens];
+        if (streamed != uploads_) {
+            uploaded = groups_to_upload(uploads_, tokens, *assistant_->rates, traffic_.disk_rate());
+            streamed = uploads_;
+        }
+        uploads_ = uploaded;
+    }
     // A pass that uploads nothing leaves the ring to fill for the next one.
     if (uploads_.empty()) return;
     if (!pipeline_ || uploads_ != pipeline_->groups() || !pipeline_->ready_for_pass())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "spillway/types.h"
@@ -87,6 +88,8 @@ private:
     PipelineMemory memory_;
     std::optional<Pipeline> pipeline_;
     std::optional<Assistant> assistant_;
+    /// By the number of tokens: the groups last streamed, and those of them that were uploaded.
+    std::map<int, std::pair<std::vector<StreamedGroup>, std::vector<StreamedGroup>>> splits_;
     std::optional<ExpertStore> experts_;
     std::optional<ExpertRunner> expert_runner_;
 
