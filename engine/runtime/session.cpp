@@ -109,7 +109,10 @@ void Session::load(const Control& control) {
     // Small enough for any plan that fits: it has at least this much for weights and staging.
     const MemoryBill& bill = device_.info.has_vram ? plan.vram : plan.ram;
     const uint64_t bytes = std::min({uint64_t{64} << 20, bill.weights_bytes, plan.ram.ring_bytes});
-    accountant_->set_rate(&Rates::upload, measure_upload_rate(device, bytes));
+    // On the CPU a copy shares its cores and memory with the pass, which was measured to make it
+    // about three times as dear.
+    accountant_->set_rate(&Rates::upload,
+                          measure_upload_rate(device, bytes) / (device_.info.is_gpu ? 1 : 3));
 
     const uint64_t model_bytes = plan.vram.weights_bytes + plan.ram.weights_bytes;
     const uint64_t draft_bytes = draft_ ? weight_layout(draft_->spec()).total_bytes() : 0;
@@ -160,17 +163,18 @@ std::vector<std::unique_ptr<Drafter>> Session::make_drafters(Context* draft) {
 /// short.
 void Session::measure_compute_rate() {
     const WeightMatrix output = weights_->output();
-    const auto pass_bytes = static_cast<double>(weights_->token_bytes());
-    Seconds pass_time = best_time(2, [&] { context_->exercise_output(); }) * pass_bytes /
-                        (static_cast<double>(output.row_bytes) * output.rows);
-    if (weights_->all_resident() && pass_time < Seconds(0.1)) {
-        pass_time = best_time(2, [&] {
-            context_->extend(std::array{Token{0}});
-            context_->logits(0);
-            context_->truncate(0);
-        });
-    }
-    accountant_->set_rate(&Rates::compute, pass_bytes / pass_time.count());
+    const Seconds output_time = best_time(2, [&] { context_->exercise_output(); });
+    accountant_->set_rate(
+        &Rates::compute, static_cast<double>(output.row_bytes) * output.rows / output_time.count());
+    // One token over and over would find all its experts cached.
+    const bool is_typical = weights_->all_resident() || model_.spec.experts == 0;
+    if (!is_typical || placement().predicted_tokens_per_s < 10) return;
+    const Seconds pass_time = best_time(2, [&] {
+        context_->extend(std::array{Token{0}});
+        context_->logits(0);
+        context_->truncate(0);
+    });
+    accountant_->learn(*weights_, pass_time, {});
 }
 
 std::string Session::place(std::optional<int> resident_layers, const Control& control) {

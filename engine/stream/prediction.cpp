@@ -72,9 +72,14 @@ Rates corrected_rates(const Footprint& footprint, const Plan& plan, Rates rates,
     if (footprint.experts.active_share > 0) {
         const double left_s = pass_time.count() - parts.upload - parts.disk;
         rates.compute *= parts.compute / std::max(left_s, 0.1 * pass_time.count());
+    } else if (footprint.copies_slow_compute && parts.upload > 0) {
+        // A pass that the disk explains shows only that the copies took no longer.
+        const double copy_s = std::max(pass_time.count() - parts.compute, 0.1 * pass_time.count());
+        if (copy_s < parts.upload || pass_time.count() > 1.15 * parts.disk)
+            rates.upload *= parts.upload / copy_s;
+        rates.compute *= std::max(1.0, parts.compute / (0.9 * pass_time.count()));
     } else if (plan.bottleneck == Bottleneck::Compute) {
         rates.compute *= factor;
-        if (footprint.copies_slow_compute && parts.upload > 0) rates.upload *= factor;
     } else if (plan.bottleneck == Bottleneck::Upload) {
         rates.assisted *= factor;
     }

@@ -50,7 +50,6 @@ public:
     void end_pass();
 
     [[nodiscard]] WeightMatrix output() const;
-    [[nodiscard]] uint64_t token_bytes() const { return layout_.token_bytes(); }
 
 private:
     /// A block and the memory that holds it; on disk, neither buffer does.

@@ -12,10 +12,12 @@ set_target_properties(tokenizer_benchmark PROPERTIES
 target_include_directories(tokenizer_benchmark PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(tokenizer_benchmark PRIVATE spillway_text)
 
-add_executable(speculation_benchmark speculation_benchmark.cpp)
-target_link_libraries(speculation_benchmark PRIVATE spillway_runtime)
-set_target_properties(speculation_benchmark PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+foreach(name prediction_benchmark speculation_benchmark)
+    add_executable(${name} ${name}.cpp)
+    target_link_libraries(${name} PRIVATE spillway_runtime)
+    set_target_properties(${name} PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+endforeach()
 
 add_executable(limits_benchmark limits_benchmark.cpp)
 set_target_properties(limits_benchmark PROPERTIES

@@ -264,6 +264,8 @@ private Q_SLOTS:
         load.shortcuts.skip_threshold = 0;
         Session session(load);
         session.load();
+        const Traffic& traffic = session.accountant()->traffic();
+        const TrafficCount loaded = traffic.count();
         const ReplyStats lossy =
             session.generate(ask(sampled), {{}, [](const std::string&) {}, [](int) {}, [] {}});
         QCOMPARE(lossy.skipped_layers, 4);
@@ -271,8 +273,8 @@ private Q_SLOTS:
         QCOMPARE(session.context().size(), lossy.prompt_tokens);
         // The prompt's pass has six layers, the 39 others two, and the ring runs one ahead.
         const WeightLayout layout = weight_layout(session.model().spec);
-        SPILLWAY_VERIFY_BELOW(session.accountant()->traffic().uploaded_bytes.load(),
-                              layout.output.bytes() + (6 + 39 * 2 + 4) * layout.layers[0].bytes());
+        SPILLWAY_VERIFY_BELOW((traffic.count() - loaded).uploaded_bytes,
+                              (6 + 39 * 2 + 4) * layout.layers[0].bytes());
     }
 
     void early_exits_leave_the_cache_as_full_passes_would() {

@@ -55,7 +55,7 @@ private Q_SLOTS:
         QCOMPARE(plan.ram.total_bytes(), 1140U);
     }
 
-    void on_the_cpu_copies_add_to_the_arithmetic_and_a_timed_pass_corrects_both() {
+    void on_the_cpu_copies_add_to_the_arithmetic_and_a_timed_pass_corrects_them() {
         Footprint footprint = example(false);
         footprint.copies_slow_compute = true;
         const Rates rates{.compute = 8150, .upload = 2000, .disk = 1e6};
@@ -63,6 +63,7 @@ private Q_SLOTS:
         QCOMPARE(plan.predicted_tokens_per_s, 0.5);
         const Rates slower = corrected_rates(footprint, plan, rates, Seconds(4));
         QCOMPARE(make_plan(footprint, budgets(0, 9000), slower, 60).predicted_tokens_per_s, 0.25);
+        QCOMPARE(make_plan(footprint, budgets(0, 9000), slower, 80).predicted_tokens_per_s, 1.0);
     }
 
     void a_model_that_fits_needs_no_ring() {
