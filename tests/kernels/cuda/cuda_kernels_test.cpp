@@ -224,7 +224,7 @@ private Q_SLOTS:
             Floats router(static_cast<size_t>(experts) * width);
             for (int expert = 0; expert < experts; ++expert)
                 router[static_cast<size_t>(expert) * width + 7] =
-                    static_cast<float>(expert * 7 % experts / 3) / 64;
+                    std::floor(static_cast<float>(expert * 7 % experts) / 3) / 64;
             const Floats in = random_floats(static_cast<size_t>(tokens) * width, random_);
             const Floats norm = random_floats(width, random_);
             const Floats results =
