@@ -32,9 +32,12 @@ Storage::~Storage() {
 void Storage::change_preferences(const std::function<void(store::Preferences&)>& change) {
     change(preferences_.values);
     if (!preferences_.writable) return;
-    tasks_.run([path = preferences_path_, values = preferences_.values] {
-        store::save_preferences(path, values);
-    });
+    store::Preferences values = preferences_.values;
+    // Qt would share these, and decides by a relaxed load when it may write to them again.
+    values.models.detach();
+    values.presets.detach();
+    values.endpoints.detach();
+    tasks_.run([path = preferences_path_, values] { store::save_preferences(path, values); });
 }
 
 void Storage::write(const std::function<void(store::ChatStore&)>& work) {

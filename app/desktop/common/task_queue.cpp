@@ -1,5 +1,7 @@
 #include "desktop/common/task_queue.h"
 
+#include <latch>
+
 namespace spillway::desktop {
 
 TaskQueue::TaskQueue(OnFailure on_failure) : on_failure_(std::move(on_failure)) {
@@ -8,7 +10,12 @@ TaskQueue::TaskQueue(OnFailure on_failure) : on_failure_(std::move(on_failure)) 
 }
 
 TaskQueue::~TaskQueue() {
-    work_.post([this] { thread_.quit(); });
+    std::latch drained(1);  // ThreadSanitizer cannot see that QThread::wait orders anything.
+    work_.post([&] {
+        thread_.quit();
+        drained.count_down();
+    });
+    drained.wait();
     thread_.wait();
 }
 
