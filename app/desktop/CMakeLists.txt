@@ -26,7 +26,7 @@ list(TRANSFORM classes APPEND .h OUTPUT_VARIABLE headers)
 list(TRANSFORM classes APPEND .cpp OUTPUT_VARIABLE sources)
 
 add_library(spillway_desktop STATIC ${headers} ${sources} common/engine_link.h)
-set_target_properties(spillway_desktop PROPERTIES AUTOMOC ON UNITY_BUILD ON)
+set_target_properties(spillway_desktop PROPERTIES AUTOMOC ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(spillway_desktop PRIVATE -O1)
 # Qt's generated type registration includes each header by its bare name.
 target_include_directories(spillway_desktop PRIVATE chat common download gauges models remote shell)

@@ -25,27 +25,27 @@ public:
     void add(store::Id chat, store::Id message) { sent_[chat].insert(message); }
     void excuse(store::Id chat) { deleted_.insert(chat); }
 
-    /// Returns how many it found, and throws if one is missing.
-    int check(store::ChatStore chats) const {
-        int found = 0;
+    /// Throws if one is missing. Returns how many it has found, in this and earlier checks.
+    int check(store::ChatStore chats) {
         for (const auto& [id, messages] : sent_.asKeyValueRange()) {
             if (deleted_.contains(id)) continue;
             const store::Chat chat = chats.load(id).value();
             for (const store::Id message : messages) {
                 if (!chat.messages.at(message).text.startsWith("Secret "))
                     throw Error("Text was lost.");
-                ++found;
+                found_.insert(message);
             }
         }
-        return found;
+        return static_cast<int>(found_.size());
     }
 
 private:
     QMap<store::Id, QSet<store::Id>> sent_;
     QSet<store::Id> deleted_;
+    QSet<store::Id> found_;
 };
 
-void announce(const char* what, store::Id chat = 0, store::Id message = 0) {
+void announce(const char* what, store::Id chat, store::Id message = 0) {
     std::printf("%s %lld %lld\n", what, chat, message);
     std::fflush(stdout);
 }
@@ -68,7 +68,7 @@ void announce(const char* what, store::Id chat = 0, store::Id message = 0) {
         };
         if (QTest::qWaitFor(has_stored_text, 60'000)) std::raise(SIGKILL);
     }
-    announce("started");
+    if (arguments[0] == "--use" && !use.begin_reply()) std::exit(1);
     while (arguments[0] == "--use") use.step();
     QTest::qWait(20'000);
     std::exit(1);
@@ -119,8 +119,7 @@ private slots:
         QRandomGenerator random(1);
         Ledger ledger;
         int found = 0;
-        for (int kill = 0; kill < (wants_long_tests() ? 200 : 4) || (found == 0 && kill < 50);
-             ++kill) {
+        for (int kill = 0; kill < (wants_long_tests() ? 200 : 4); ++kill) {
             QProcess victim;
             victim.start(QCoreApplication::applicationFilePath(),
                          QStringList{"--use", QString::number(kill)} + models);
@@ -245,6 +244,7 @@ int main(int argc, char** argv) {
     const QGuiApplication application(argc, argv);
     const QStringList arguments = QCoreApplication::arguments().mid(1);
     if (arguments.size() > 2 && arguments[0].startsWith("--")) be_the_victim(arguments);
+    if (wants_long_tests()) qputenv("QTEST_FUNCTION_TIMEOUT", "3600000");  // In milliseconds.
     SafetyTest test;
     return QTest::qExec(&test, argc, argv);
 }

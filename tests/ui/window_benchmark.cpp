@@ -189,7 +189,7 @@ void time_stopping(WindowDriver& window, const QString& model) {
         engine_ms.reset();
         timer.start();
         window.press(Qt::Key_Escape);
-        wait_for_signal(app.replier(), &desktop::Replier::activeChanged);
+        while (app.replier()->active()) idle_for(std::chrono::milliseconds(1));
         wait_for_frame(window.view());
         slowest_window_ms = std::max(slowest_window_ms, elapsed_ms(timer));
         while (!engine_ms) idle_for(std::chrono::milliseconds(1));
