@@ -23,6 +23,8 @@ public:
 
     /// See ModelSpec::takes_trees.
     [[nodiscard]] bool takes_trees() const { return takes_trees_; }
+    /// See KvCache::is_shared.
+    [[nodiscard]] bool shares_cache(int layer) const { return cache_.is_shared(layer); }
 
     /// If windowed or recurrent layers cannot go back that far, the next pass first reads earlier
     /// tokens again.

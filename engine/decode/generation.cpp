@@ -98,6 +98,9 @@ private:
         size_t count = 0;
         for (size_t done = 0; done < unread.size(); done += count) {
             count = std::min<size_t>(unread.size() - done, context_.batch_tokens());
+            // The watched tokens share the last pass.
+            if (done + count < unread.size())
+                count = std::min(count, unread.size() - done - watched);
             const auto on_layer = [&](uint64_t layer, uint64_t layers) {
                 hooks_.prompt.advance(done + count * layer / layers, unread.size());
             };

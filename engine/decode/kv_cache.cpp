@@ -61,6 +61,12 @@ KvCache::KvCache(Device& device, const ModelSpec& spec, int slots, KvType type)
     }
 }
 
+bool KvCache::is_shared(int layer) const {
+    return std::ranges::any_of(spec_.layers, [layer](const LayerSpec& other) {
+        return other.mixer.attention && other.mixer.attention->cache_layer == layer;
+    });
+}
+
 int KvCache::resumable(int slots, int shared_slots) const {
     slots = std::min(slots, end_held_);
     if (first_held_ > std::max(0, std::min(slots, shared_slots) - window_ + 1)) return 0;

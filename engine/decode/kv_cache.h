@@ -23,6 +23,9 @@ public:
 
     [[nodiscard]] const std::vector<LayerState>& layers() const { return layers_; }
 
+    /// Whether a later layer attends to the keys and values that this one stores.
+    [[nodiscard]] bool is_shared(int layer) const;
+
     /// The most slots, up to `slots`, that a pass can follow. Its tokens all descend from the first
     /// `shared_slots`. Any later slots must be filled again first.
     [[nodiscard]] int resumable(int slots, int shared_slots) const;

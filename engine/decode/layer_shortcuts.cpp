@@ -30,8 +30,11 @@ LayerShortcuts::LayerShortcuts(Context& context, const WeightStore& weights,
     : context_(context),
       settings_(settings),
       layers_(static_cast<int>(weights.tiers().size())),
-      streamed_(weights.streamed_layers()) {
-    if (streamed_.empty()) settings_.skip_threshold.reset();
+      skippable_(weights.streamed_layers()) {
+    std::erase_if(skippable_, [&](int layer) {
+        return layer == 0 || layer + 1 == layers_ || context.shares_cache(layer);
+    });
+    if (skippable_.empty()) settings_.skip_threshold.reset();
     if (!context.takes_trees()) settings_.early_exit.reset();  // Each exit takes a token back.
 }
 
@@ -43,8 +46,8 @@ Route LayerShortcuts::watch_prompt(int batch_tokens) {
     if (!settings_.skip_threshold) return {};
     const int tokens = std::min(batch_tokens, tokens_to_watch());
     const auto watch = [this, tokens](int layer, std::span<const float> residual) {
-        if (likeness(layer, residual, tokens) >= *settings_.skip_threshold && layer + 1 < layers_ &&
-            std::binary_search(streamed_.begin(), streamed_.end(), layer))
+        if (likeness(layer, residual, tokens) >= *settings_.skip_threshold &&
+            std::ranges::binary_search(skippable_, layer))
             route_.skipped.push_back(layer);
         return true;
     };

@@ -34,7 +34,7 @@ private:
     Context& context_;
     Shortcuts settings_;
     int layers_;
-    std::vector<int> streamed_;
+    std::vector<int> skippable_;
     Route route_;
     std::vector<float> last_residual_;
     int early_exits_ = 0;

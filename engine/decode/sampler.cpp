@@ -128,7 +128,8 @@ std::vector<Prospect> Sampler::foresee(std::span<const float> logits,
     double total = 0;
     for (const auto [token, logit] : candidates) {
         double score = logit - candidates.front().logit;
-        if (settings_.temperature > 0) score += settings_.temperature * noise(history.size(), token);
+        if (settings_.temperature > 0)
+            score += settings_.temperature * noise(history.size(), token);
         prospects.push_back({token, static_cast<float>(std::exp(std::min(score / spread, 60.0)))});
         total += prospects.back().chance;
     }

@@ -12,13 +12,16 @@
 namespace spillway {
 namespace {
 
-std::unique_ptr<DraftModel> choose_draft(const Speculation& speculation,
+std::unique_ptr<DraftModel> choose_draft(const LoadOptions& options,
                                          const text::Tokenizer& tokenizer) {
+    const Speculation& speculation = options.speculation;
     if (speculation.nodes < 0 || speculation.nodes > Speculation::max_nodes) {
         throw Error(fmt::format("A draft tree has 1 to {} nodes, or 0 for as many as pay.",
                                 Speculation::max_nodes));
     }
-    if (speculation.draft != DraftChoice::Auto || speculation.draft_model.empty()) return nullptr;
+    if (speculation.draft != DraftChoice::Auto || speculation.draft_model.empty() ||
+        options.shortcuts.early_exit)
+        return nullptr;
     return std::make_unique<DraftModel>(speculation.draft_model, tokenizer);
 }
 
@@ -41,7 +44,7 @@ Session::Session(const LoadOptions& options, OpenDevice device,
              watch_disk(choose_disk_options(options.io, *device.device, model_.gguf.shards(), {},
                                             !weight_layout(model_.spec).experts.empty()))),
       device_(std::move(device)),
-      draft_(choose_draft(options.speculation, tokenizer_)),
+      draft_(choose_draft(options, tokenizer_)),
       accountant_(std::make_shared<Accountant>(device_.device, model_.spec,
                                                draft_ ? &draft_->spec() : nullptr, options,
                                                files_.reads_to_device())) {

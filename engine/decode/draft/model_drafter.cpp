@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "spillway/error.h"
 #include "stream/stopwatch.h"
 
 namespace spillway {
@@ -119,10 +120,23 @@ void ModelDrafter::offer_children(DraftTree& tree, const DraftJob& job, int node
     for (int at = node; at > 0; at = tree[at].parent)
         text_[job.text.size() + tree[at].depth - 1] = known(tree[at].token);
 
-    for (size_t rank = 1; const auto [token, chance] : job.sampler.foresee(logits, text_)) {
-        TrackRecord& record = records_[std::min<size_t>(std::bit_width(rank++), records_.size()) - 1];
+    for (size_t rank = 1; const auto [token, chance] : foresee(job.sampler, logits)) {
+        TrackRecord& record =
+            records_[std::min<size_t>(std::bit_width(rank++), records_.size()) - 1];
         if (token < vocabulary_size_ && tree[node].chance * record.adjust(chance) > least_chance)
             tree.offer(node, token, chance, record);
+    }
+}
+
+std::vector<Prospect> ModelDrafter::foresee(Sampler& sampler, std::span<const float> logits) const {
+    try {
+        return sampler.foresee(logits, text_);
+    } catch (const Error&) {
+        if (shared_weights_ != nullptr)
+            return {};  // A sound model may overflow with layers left out.
+        throw Error(
+            "The draft model's output is not a number; its file may be damaged or wrongly "
+            "converted.");
     }
 }
 

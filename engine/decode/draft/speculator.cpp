@@ -38,7 +38,8 @@ Speculator::Step Speculator::step(std::span<const Token> text, Sampler& sampler,
     const int room = std::min(context_.capacity() - context_.size(), context_.batch_tokens());
     DraftTree tree(text.back(), std::min({max_depth, max_tokens - 1, room - 1}));
     if (sizer_.can_choose()) {
-        for (const auto& drafter : drafters_) drafter->grow(tree, {text, sampler, sizer_, room, stop});
+        for (const auto& drafter : drafters_)
+            drafter->grow(tree, {text, sampler, sizer_, room, stop});
     }
     const std::vector<int> chosen = sizer_.choose(tree, room).nodes;
     const Seconds draft_time = watch.elapsed();

@@ -2,6 +2,8 @@
 #include <QTemporaryDir>
 #include <QTest>
 
+#include <fstream>
+
 #include "decode/draft/lookup_drafter.h"
 #include "engine/runtime/engine_client.h"
 #include "runtime/session.h"
@@ -28,6 +30,20 @@ constexpr Sampling repetitive{.frequency_penalty = -2, .seed = 7};
 
 Request ask(const Sampling& sampling, int max_tokens = 40) {
     return {.messages = {{"user", "Tell me more"}}, .sampling = sampling, .max_tokens = max_tokens};
+}
+
+/// One token for each of the bytes, after a few others.
+Request continue_bytes(size_t bytes, int max_tokens) {
+    std::string text(bytes, 0);
+    for (size_t i = 0; i < bytes; ++i) text[i] = static_cast<char>(1 + i * i % 7);
+    Request request = ask(repetitive, max_tokens);
+    request.raw_prompt = text;
+    return request;
+}
+
+ReplyStats write_reply(
+    Session& session, const Request& request, const std::function<void()>& before_pass = [] {}) {
+    return session.generate(request, {{}, [](const std::string&) {}, [](int) {}, before_pass});
 }
 
 /// The size that a sizer settles on for a chain of likely guesses, given the time of a pass.
@@ -117,6 +133,45 @@ private Q_SLOTS:
         }
         QCOMPARE(chats(options({})), expected);
         QCOMPARE(chats(options({.draft_model = draft_})), expected);
+    }
+
+    void no_token_changes_while_a_window_wraps_and_weights_move() {
+        const Request request =
+            continue_bytes(round_up(20 + max_tree_slots, kv_ring_step) - 20, 48);
+        for (const auto& [name, experts] : {std::pair{"gemma3", 0}, {"gpt-oss", 4}}) {
+            LoadOptions load = options();
+            load.model = write("windowed.gguf", {.width = 64,
+                                                 .ffn = 64,
+                                                 .heads = 2,
+                                                 .head_size = 16,
+                                                 .context = 2048,
+                                                 .architecture = name,
+                                                 .experts = experts});
+            const ReplyStats expected = reply(load, request).stats;
+            for (const std::filesystem::path& draft : {load.model, std::filesystem::path()}) {
+                load.speculation = {.draft_model = draft, .nodes = 24};
+                Session session(load);
+                session.load();
+                int pass = 0;
+                const ReplyStats stats =
+                    write_reply(session, request, [&] { session.place(++pass % 5); });
+                QCOMPARE(stats.tokens, expected.tokens);
+                QVERIFY(stats.passes < expected.passes);
+            }
+        }
+    }
+
+    void a_damaged_draft_is_named_as_the_cause() {
+        const std::filesystem::path damaged =
+            write("damaged.gguf", {.layers = 1, .type = quant::F32::type});
+        const uint64_t offset = gguf::File(damaged).find_tensor("output_norm.weight")->offset;
+        std::fstream(damaged).seekp(static_cast<std::streamoff>(offset))
+            << "\xff\xff\xff\x7f";  // NaN
+        LoadOptions load = options({.draft_model = damaged, .nodes = 8});
+        Session session(load);
+        session.load();
+        SPILLWAY_VERIFY_MENTIONS(error_message([&] { write_reply(session, ask(greedy)); }),
+                                 "draft model");
     }
 
     void a_draft_that_shares_the_noise_foresees_sampled_tokens_data() {
@@ -266,8 +321,7 @@ private Q_SLOTS:
         session.load();
         const Traffic& traffic = session.accountant()->traffic();
         const TrafficCount loaded = traffic.count();
-        const ReplyStats lossy =
-            session.generate(ask(sampled), {{}, [](const std::string&) {}, [](int) {}, [] {}});
+        const ReplyStats lossy = write_reply(session, ask(sampled));
         QCOMPARE(lossy.skipped_layers, 4);
         QVERIFY(lossy.tokens != exact.tokens);
         QCOMPARE(session.context().size(), lossy.prompt_tokens);
@@ -275,6 +329,41 @@ private Q_SLOTS:
         const WeightLayout layout = weight_layout(session.model().spec);
         SPILLWAY_VERIFY_BELOW((traffic.count() - loaded).uploaded_bytes,
                               (6 + 39 * 2 + 4) * layout.layers[0].bytes());
+    }
+
+    void a_layer_whose_keys_others_use_is_never_skipped() {
+        LoadOptions load = options();
+        load.model =
+            write("sharing.gguf", {.layers = 6, .architecture = "gemma4", .shared_layers = 2});
+        load.resident_layers = 0;
+        load.shortcuts.skip_threshold = 0;
+        Session session(load);
+        session.load();
+        write_reply(session, continue_bytes(100, 1));  // Leaves other keys in the reply's slots.
+        const ReplyStats stats = write_reply(session, ask(sampled));
+        QCOMPARE(stats.tokens, reply(load, ask(sampled)).stats.tokens);
+        QCOMPARE(stats.skipped_layers, 2);
+    }
+
+    void layers_are_judged_on_sixteen_tokens_wherever_a_batch_ends() {
+        LoadOptions load = options();
+        load.model = write(
+            "long.gguf",
+            {.layers = 6, .width = 64, .ffn = 64, .heads = 2, .head_size = 16, .context = 1024});
+        load.shortcuts.skip_threshold = 0;
+        Session session(load);
+        session.load();
+        int last_start = 0;
+        const ReplyStats stats =
+            write_reply(session, continue_bytes(session.context().batch_tokens(), 1),
+                        [&] { last_start = session.context().size(); });
+        QCOMPARE(stats.prompt_tokens - last_start, 16);
+    }
+
+    void early_exit_leaves_the_drafts_room_to_layers() {
+        LoadOptions load = options({.draft_model = draft_});
+        load.shortcuts.early_exit = 0.9F;
+        QCOMPARE(forecast(load).plan.vram.draft_bytes, 0U);
     }
 
     void early_exits_leave_the_cache_as_full_passes_would() {
