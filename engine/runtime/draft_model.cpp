@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "spillway/engine.h"
+#include "stream/resident_tier.h"
 
 namespace spillway {
 namespace {
@@ -59,7 +60,7 @@ Context& DraftModel::load(Device& device, int context_tokens, KvType kv_type,
     weights_ = std::make_unique<WeightStore>(device, files_, weight_layout(spec()), traffic_);
     context_ =
         std::make_unique<Context>(device, spec(), files_, *weights_, context_tokens, kv_type);
-    const Tier resident = device.traits().has_own_memory ? Tier::Vram : Tier::Ram;
+    const Tier resident = resident_tier(device.traits().has_own_memory);
     weights_->place(std::vector(spec().layer_count(), resident), control);
     return *context_;
 }

@@ -12,6 +12,7 @@ spillway_engine_part(stream
         expert_runner.cpp
         expert_store.cpp
         gds_reader.cpp
+        layer_store.cpp
         model_files.cpp
         narrowing.cpp
         pipeline.cpp

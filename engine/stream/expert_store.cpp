@@ -4,6 +4,7 @@
 
 #include "spillway/error.h"
 #include "stream/drain.h"
+#include "stream/resident_tier.h"
 
 namespace spillway {
 namespace {
@@ -22,6 +23,7 @@ ExpertStore::ExpertStore(Device& device, const ModelFiles& files,
       files_(files),
       blocks_(layers),
       traffic_(traffic),
+      resident_tier_(resident_tier(device.traits().has_own_memory)),
       experts_(static_cast<int>(layers.front().groups().size())),
       staging_shape_(StagingShape::for_loading(std::ranges::max(expert_sizes(layers)) * experts_)),
       layers_(layers.size()),
@@ -38,21 +40,17 @@ uint64_t ExpertStore::ring_bytes(std::span<const WeightBlock> layers) {
     return std::ranges::max(expert_sizes(layers)) * 2 * half_ring_slots(layers);
 }
 
-Tier ExpertStore::resident_tier() const {
-    return device_.traits().has_own_memory ? Tier::Vram : Tier::Ram;
-}
-
 std::vector<Tier> ExpertStore::tiers() const {
     std::vector<Tier> result;
     for (const Layer& layer : layers_)
-        result.push_back(layer.slots ? resident_tier() : layer.pinned ? Tier::Ram : Tier::Disk);
+        result.push_back(layer.slots ? resident_tier_ : layer.pinned ? Tier::Ram : Tier::Disk);
     return result;
 }
 
 std::vector<Tier> ExpertStore::homes() const {
     std::vector<Tier> result;
     for (const Layer& layer : layers_)
-        result.push_back(layer.held ? resident_tier() : layer.pinned ? Tier::Ram : Tier::Disk);
+        result.push_back(layer.held ? resident_tier_ : layer.pinned ? Tier::Ram : Tier::Disk);
     return result;
 }
 
@@ -91,7 +89,7 @@ void ExpertStore::place(std::span<const Tier> tiers, std::span<const Tier> homes
     uint64_t total_bytes = 0;
     for (size_t i = 0; i < layers_.size(); ++i) {
         Layer& layer = layers_[i];
-        held.push_back(layer.held = homes[i] == resident_tier());
+        held.push_back(layer.held = homes[i] == resident_tier_);
         if (homes[i] == Tier::Disk) layer.pinned = {};
         if (!layer.held && homes[i] == Tier::Ram && !layer.pinned) {
             loads.push_back(
@@ -120,16 +118,16 @@ void ExpertStore::place(std::span<const Tier> tiers, std::span<const Tier> homes
 /// A cache with slots for every expert needs no ring. Any other has one, whatever fails.
 void ExpertStore::resize_cache(std::span<const Tier> tiers) {
     for (size_t i = 0; i < layers_.size(); ++i) {
-        if (tiers[i] != resident_tier()) drop_slots(i);
+        if (tiers[i] != resident_tier_) drop_slots(i);
     }
-    if (std::ranges::count(tiers, resident_tier()) == std::ssize(tiers)) {
+    if (std::ranges::count(tiers, resident_tier_) == std::ssize(tiers)) {
         ring_ = {};
     } else if (!ring_) {
         ring_ = device_.allocate(ring_bytes(blocks_));
     }
     try {
         for (size_t i = 0; i < layers_.size(); ++i) {
-            if (tiers[i] != resident_tier() || layers_[i].slots) continue;
+            if (tiers[i] != resident_tier_ || layers_[i].slots) continue;
             layers_[i].slots = device_.allocate(blocks_[i].bytes());
             cache_.add_slots(static_cast<int>(i), layers_[i].slots.data());
         }

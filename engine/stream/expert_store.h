@@ -50,7 +50,6 @@ private:
         bool held = false;
     };
 
-    [[nodiscard]] Tier resident_tier() const;
     void resize_cache(std::span<const Tier> tiers);
     void drop_slots(size_t layer);
     /// Caches the experts of the chosen layers, as far as there are slots.
@@ -61,6 +60,7 @@ private:
     const ModelFiles& files_;
     std::span<const WeightBlock> blocks_;
     Traffic& traffic_;
+    Tier resident_tier_;
     int experts_;
     StagingShape staging_shape_;
     std::vector<Layer> layers_;

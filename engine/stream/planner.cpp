@@ -9,6 +9,7 @@
 
 #include "device/buffer.h"
 #include "stream/prediction.h"
+#include "stream/resident_tier.h"
 
 namespace spillway {
 namespace {
@@ -29,7 +30,8 @@ public:
     /// With so many layers resident, and as many of the rest in RAM as its budget takes.
     [[nodiscard]] std::vector<Tier> tiers(int resident) const {
         std::vector<Tier> result(layers(), footprint_.has_vram ? Tier::Ram : Tier::Disk);
-        for (int rank = 0; rank < resident; ++rank) result[order_[rank]] = resident_tier();
+        for (int rank = 0; rank < resident; ++rank)
+            result[order_[rank]] = resident_tier(footprint_.has_vram);
         uint64_t weights = bill(result).ram.weights_bytes;
         uint64_t staging = footprint_.loading_staging_bytes;
         for (int rank = layers() - 1; footprint_.has_vram && rank >= resident; --rank) {
@@ -74,7 +76,7 @@ public:
         device.weights_bytes = round_up(footprint_.output_bytes, footprint_.allocation_step_bytes);
         for (int i = 0; i < layers(); ++i) {
             const uint64_t bytes = footprint_.layer_bytes[i];
-            if (plan.layers[i] == resident_tier()) {
+            if (plan.layers[i] == resident_tier(footprint_.has_vram)) {
                 ++plan.resident_layers;
                 device.weights_bytes += round_up(bytes, footprint_.allocation_step_bytes);
             }
@@ -116,10 +118,6 @@ private:
     [[nodiscard]] uint64_t pinned_bytes(int layer) const {
         return (footprint_.narrowed_bytes.empty() ? footprint_.layer_bytes
                                                   : footprint_.narrowed_bytes)[layer];
-    }
-
-    [[nodiscard]] Tier resident_tier() const {
-        return footprint_.has_vram ? Tier::Vram : Tier::Ram;
     }
 
     const Footprint& footprint_;

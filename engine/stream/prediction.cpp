@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "stream/resident_tier.h"
+
 namespace spillway {
 namespace {
 
@@ -16,8 +18,8 @@ struct PassSeconds {
 
 /// Of the experts that may leave the cache, the share that is not in it.
 double uncached_share(const Plan& plan, bool has_vram) {
-    const auto held = static_cast<double>(
-        std::ranges::count(plan.expert_homes, has_vram ? Tier::Vram : Tier::Ram));
+    const auto held =
+        static_cast<double>(std::ranges::count(plan.expert_homes, resident_tier(has_vram)));
     const auto layers = static_cast<double>(plan.layers.size());
     return held == layers ? 0 : (layers - plan.resident_layers) / (layers - held);
 }

@@ -5,11 +5,12 @@
 
 #include "spillway/types.h"
 #include "stream/expert_runner.h"
+#include "stream/layer_store.h"
 
 namespace spillway {
 
-/// Keeps each layer in its tier, and gives the forward pass any layer's matrices on the device.
-/// For the engine thread alone.
+/// Gives the forward pass any layer's matrices and experts, whichever tier they are in. For the
+/// engine thread alone.
 class WeightStore {
 public:
     /// All layers start on disk. Call `place` before the first pass. With `narrow_ram_tier`,
@@ -28,9 +29,9 @@ public:
     [[nodiscard]] std::vector<Tier> expert_homes() const;
     [[nodiscard]] bool all_resident() const;
     /// Those that are not resident, in rising order.
-    [[nodiscard]] std::vector<int> streamed_layers() const;
+    [[nodiscard]] std::vector<int> streamed_layers() const { return layers_.streamed_layers(); }
     /// How many are now held with less precision than the file has.
-    [[nodiscard]] int narrowed_layers() const;
+    [[nodiscard]] int narrowed_layers() const { return layers_.narrowed_layers(); }
     /// Changes whenever addresses given by `fetch` may have.
     [[nodiscard]] int placement_version() const { return placement_version_; }
 
@@ -49,39 +50,21 @@ public:
     void run_experts(int layer, const ExpertWork& work);
     void end_pass();
 
-    [[nodiscard]] WeightMatrix output() const;
+    [[nodiscard]] WeightMatrix output() const { return layers_.output(); }
 
 private:
-    /// A block and the memory that holds it; on disk, neither buffer does.
-    struct Home {
-        const WeightBlock* block = nullptr;
-        Buffer resident;
-        Buffer pinned;
-    };
-    struct Move {
-        Home* home = nullptr;
-        bool to_device = false;  ///< Or else to pinned RAM.
-    };
-
-    [[nodiscard]] Tier tier_of(const Home& home) const;
-    [[nodiscard]] const WeightBlock* block_in(Tier tier, size_t layer) const;
-    void move_layers(std::span<const Tier> tiers, const Control& control);
     void make_room_for_ring();
-    void move_in_memory(const Move& move);
     void place_layers(std::span<const Tier> tiers, const Control& control);
     void place_experts(std::span<const Tier> tiers, std::span<const Tier> homes,
                        const Control& control);
     void measure_assist_on(std::span<const WeightMatrix> matrices, const Buffer& ring);
-    [[nodiscard]] std::vector<StreamedGroup> streamed_groups(std::span<const int> skipped) const;
     void start_pipeline(std::vector<StreamedGroup> groups);
 
     Device& device_;
     const ModelFiles& files_;
     Traffic& traffic_;
     WeightLayout layout_;
-    std::vector<WeightBlock> narrowed_;  ///< For each layer, or empty.
-    std::vector<Home> layers_;
-    Home output_;
+    LayerStore layers_;
     int placement_version_ = 0;
 
     PipelineMemory memory_;
