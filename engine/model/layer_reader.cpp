@@ -129,6 +129,8 @@ LayerSpec LayerReader::after(MixerSpec mixer, const std::string& norm_name) cons
     LayerSpec layer{std::move(mixer), {norm(norm_name)}};
     MixtureSpec& spec = layer.mixture.emplace(mixture(experts));
     spec.shared_router = any_vector("ffn_gate_inp_shexp.weight", width_);
+    if (spec.shared_router.has_value() != reader_.has_tensor("blk.0.ffn_gate_inp_shexp.weight"))
+        throw Error("Models with a shared expert in only some layers are not supported.");
     if (spec.shared_router) {
         const int hidden = reader_.rows_of(prefix_ + "ffn_up_shexp.weight", max_width);
         layer.feed_forward.gate = matrix_in("ffn_gate_shexp", hidden);

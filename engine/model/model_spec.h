@@ -83,7 +83,7 @@ struct MixtureSpec {
     VectorId router_bias;
     std::vector<ExpertTensor> tensors;  ///< Gate, up and down, then any biases of the first two.
     VectorId down_biases;               ///< [experts][width]
-    VectorId shared_router;             ///< [width]
+    VectorId shared_router;             ///< [width]; in all layers, or none.
 };
 
 /// A third step, in which a layer looks at the token again: at its own part of the token's row in

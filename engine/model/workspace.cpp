@@ -43,6 +43,7 @@ WorkspaceLayout::WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& trai
         widest.projected = std::max(widest.projected, widths.projected);
         widest.mixed = std::max(widest.mixed, widths.mixed);
         widest.hidden = std::max({widest.hidden, widths.hidden, spec.layer_input_width});
+        widest.expert_hidden = std::max(widest.expert_hidden, widths.expert_hidden);
         const bool has_branch = layer.mixer.post_norm || layer.feed_forward.post_norm ||
                                 layer.input || (layer.mixture && layer.mixture->shared_router);
         scratch_width = std::max({scratch_width, widths.gates, has_branch ? spec.width : 0});

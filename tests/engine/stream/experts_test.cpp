@@ -4,10 +4,13 @@
 
 #include <array>
 
+#include "device/cpu_device.h"
 #include "runtime/session.h"
 #include "support/compare.h"
 #include "support/devices.h"
 #include "support/random_model.h"
+#include "support/random_tensors.h"
+#include "support/stand_in_card.h"
 
 using namespace spillway;
 using testing::relative_error;
@@ -147,6 +150,56 @@ private Q_SLOTS:
             SPILLWAY_VERIFY_BELOW(relative_error(logits_of(session), expected),
                                   on_gpu ? 0.1 : 1e-30);
         }
+    }
+
+    void layers_may_differ_in_the_width_of_their_experts() {
+        gguf::Writer model = testing::random_model({.layers = 1, .ffn = 32, .experts = 4});
+        model.set("llama.block_count", 2U);
+        model.set("llama.feed_forward_length", std::vector{32, 2048});
+        testing::RandomTensors tensors(model, {quant::Q8_0::type}, 2);
+        for (const char* name : {"blk.1.attn_norm", "blk.1.ffn_norm"}) tensors.norm(name, 256);
+        for (const char* name : {"blk.1.attn_q", "blk.1.attn_output"})
+            tensors.matrix(name, 256, 256);
+        for (const char* name : {"blk.1.attn_k", "blk.1.attn_v"}) tensors.matrix(name, 256, 128);
+        tensors.floats("blk.1.ffn_gate_inp.weight", {256, 4}, 0, 0.2F);
+        tensors.experts("blk.1.ffn_gate_exps", 256, 2048, 4);
+        tensors.experts("blk.1.ffn_up_exps", 256, 2048, 4);
+        tensors.experts("blk.1.ffn_down_exps", 2048, 256, 4);
+        LoadOptions load =
+            options(folder_.filePath("uneven.gguf").toStdString(), DeviceChoice::Cpu, 1);
+        load.context_tokens = 64;
+        model.write(load.model);
+
+        Session session(load);
+        session.load();
+        const Floats stepwise = logits_of(session, {63, 1});
+        QCOMPARE(logits_of(session, {64}), Floats(stepwise.end() - 512, stepwise.end()));
+    }
+
+    void a_shared_expert_in_only_some_layers_is_refused() {
+        gguf::Writer model = testing::random_model({.layers = 2, .ffn = 32, .experts = 4});
+        testing::RandomTensors tensors(model, {quant::Q8_0::type}, 2);
+        tensors.floats("blk.0.ffn_gate_inp_shexp.weight", {256}, 0, 0.1F);
+        for (const std::string name : {"gate", "up", "down"})
+            tensors.matrix("blk.0.ffn_" + name + "_shexp", 256, 256);
+        const std::filesystem::path path = folder_.filePath("partly-shared.gguf").toStdString();
+        model.write(path);
+        SPILLWAY_VERIFY_MENTIONS(testing::error_message([&] { ModelFile{path}; }), "shared expert");
+    }
+
+    void a_second_try_at_a_load_makes_all_shared_weights_resident() {
+        testing::StandInCard card(make_cpu_device({.threads = 1, .pool_bytes = 1 << 30}), false);
+        const ModelFile model(experts_);
+        const ModelFiles files(model.gguf.shards());
+        const WeightLayout layout = weight_layout(model.spec);
+        Traffic traffic;
+        WeightStore weights(card, files, layout, traffic);
+        const std::vector tiers(4, Tier::Ram);
+        card.leave_only(layout.output.bytes() + 2 * layout.layers.front().bytes());
+        QVERIFY_THROWS_EXCEPTION(OutOfDeviceMemory, weights.place(tiers, {}));
+        card.leave_only(UINT64_MAX);
+        weights.place(tiers, {});
+        QVERIFY(weights.streamed_layers().empty());
     }
 
     void without_vram_the_cache_is_in_ram_over_the_disk() {
