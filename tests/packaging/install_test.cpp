@@ -41,10 +41,11 @@ private Q_SLOTS:
     void the_example_finds_the_library_and_replies_as_the_command_line_does() {
         const QString build = prefix_.filePath("example");
         const QString sanitizers = SANITIZERS;
-        output_of(CMAKE, {"-S", SOURCE_FOLDER "/docs/example", "-B", build, "-G", GENERATOR,
-                          "-DCMAKE_PREFIX_PATH=" + prefix_.path(), "-DCMAKE_CXX_COMPILER=" COMPILER,
-                          "-DCMAKE_CXX_FLAGS=" +
-                              (sanitizers.isEmpty() ? "" : "-fsanitize=" + sanitizers)});
+        output_of(
+            CMAKE,
+            {"-S", QString(SOURCE_FOLDER) + "/docs/example", "-B", build, "-G", GENERATOR,
+             "-DCMAKE_PREFIX_PATH=" + prefix_.path(), "-DCMAKE_CXX_COMPILER=" + QString(COMPILER),
+             "-DCMAKE_CXX_FLAGS=" + (sanitizers.isEmpty() ? "" : "-fsanitize=" + sanitizers)});
         output_of(CMAKE, {"--build", build});
 
         const QString model = prefix_.filePath("model.gguf");
