@@ -12,7 +12,7 @@
 namespace spillway {
 namespace {
 
-std::unique_ptr<DraftModel> choose_draft(const LoadOptions& options,
+std::unique_ptr<DraftModel> choose_draft(const LoadOptions& options, const ModelSpec& target,
                                          const text::Tokenizer& tokenizer) {
     const Speculation& speculation = options.speculation;
     if (speculation.nodes < 0 || speculation.nodes > Speculation::max_nodes) {
@@ -20,7 +20,7 @@ std::unique_ptr<DraftModel> choose_draft(const LoadOptions& options,
                                 Speculation::max_nodes));
     }
     if (speculation.draft != DraftChoice::Auto || speculation.draft_model.empty() ||
-        options.shortcuts.early_exit)
+        options.shortcuts.early_exit || !target.takes_trees)
         return nullptr;
     return std::make_unique<DraftModel>(speculation.draft_model, tokenizer);
 }
@@ -44,7 +44,7 @@ Session::Session(const LoadOptions& options, OpenDevice device,
              watch_disk(choose_disk_options(options.io, *device.device, model_.gguf.shards(), {},
                                             !weight_layout(model_.spec).experts.empty()))),
       device_(std::move(device)),
-      draft_(choose_draft(options, tokenizer_)),
+      draft_(choose_draft(options, model_.spec, tokenizer_)),
       accountant_(std::make_shared<Accountant>(device_.device, model_.spec,
                                                draft_ ? &draft_->spec() : nullptr, options,
                                                files_.reads_to_device())) {

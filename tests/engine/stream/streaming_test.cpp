@@ -227,10 +227,12 @@ private Q_SLOTS:
         testing::StandInCard stand_in(device_, true);
         Device& card = on_gpu ? *device_ : stand_in;
         const GdsFiles gds = on_gpu ? GdsFiles() : GdsFiles{FAKE_CUFILE, path_};
-        if (const std::string why = error_message([&] { CuFile{gds}; }); on_gpu && !why.empty())
-            QSKIP(why.c_str());
-        const DiskOptions disk =
-            choose_disk_options(IoChoice::Gds, card, gguf::File(path_).shards(), gds);
+        DiskOptions disk;
+        const std::string refusal = error_message([&] {
+            disk = choose_disk_options(IoChoice::Gds, card, gguf::File(path_).shards(), gds);
+        });
+        if (on_gpu && !refusal.empty()) QSKIP(refusal.c_str());
+        QCOMPARE(refusal, "");
         for (const char* placement : {"ddddddd", "vrdddrd"}) {
             Runner runner(card, path_, tiers(placement), disk);
             QVERIFY(runner.files.reads_to_device());
