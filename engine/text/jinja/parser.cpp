@@ -86,12 +86,12 @@ private:
     void read_if(Statement& statement) {
         statement.type = Type::If;
         const auto add_branch = [&](Expression condition) {
-            const int line = input_.peek().line;
+            // Not in one initialiser: if that throws midway, GCC 12 destroys members it never made.
+            Statement branch{.type = Type::Branch, .line = input_.peek().line};
+            branch.value = std::move(condition);
             end_tag();
-            statement.body.push_back({.type = Type::Branch,
-                                      .line = line,
-                                      .value = std::move(condition),
-                                      .body = body_until({"endif", "elif", "else"})});
+            branch.body = body_until({"endif", "elif", "else"});
+            statement.body.push_back(std::move(branch));
         };
         do {
             add_branch(input_.expression_list());
