@@ -20,10 +20,10 @@ REPLY = 32
 ROUNDS = 3
 
 
-def time_peer(model):
+def time_peer(model: llama_cpp.Llama) -> tuple[float, float]:
     """Return the prefill and decode speeds."""
 
-    def speed(batches, size):
+    def speed(batches: int, size: int) -> float:
         model.reset()
         start = time.perf_counter()
         for _ in range(batches):
@@ -34,13 +34,13 @@ def time_peer(model):
     return speed(1, PROMPT), speed(REPLY, 1)
 
 
-def time_spillway(cli, path, threads):
+def time_spillway(cli: str, path: str, threads: int) -> tuple[float, float]:
     options = f"--device cpu --threads {threads} -p {PROMPT} -n {REPLY} --repeats 1 --json"
     result = json.loads(subprocess.check_output([cli, "bench", "-m", path, *options.split()]))
     return result["prefill_tok_s"], result["decode_tok_s"]
 
 
-def main(cli, path, threads):
+def main(cli: str, path: str, threads: int) -> None:
     peer = llama_cpp.Llama(path, n_threads=threads, n_threads_batch=threads, verbose=False)
     rounds = [(*time_spillway(cli, path, threads), *time_peer(peer)) for _ in range(ROUNDS)]
     medians = [statistics.median(column) for column in zip(*rounds, strict=True)]

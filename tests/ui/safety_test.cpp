@@ -151,6 +151,7 @@ private slots:
         QVERIFY(dies({"--die-replying", "0", write_model("a.gguf", "Slow", 4096)}));
         start();
         window_->wait_for("This reply was cut off when Spillway closed.");
+        window_->wait_for("4 of 4");
         const QString cut = reply();
         QVERIFY(!cut.isEmpty());
         window_->click("Continue");

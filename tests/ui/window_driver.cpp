@@ -73,8 +73,16 @@ QQuickItem& WindowDriver::wait_for(const QString& name) {
 }
 
 QPoint WindowDriver::point_on(const QString& name, double across) {
-    const QQuickItem& item = wait_for(name);
-    return item.mapToScene({item.width() * across, item.height() / 2}).toPoint();
+    // A list that is still scrolling or laying itself out would move the item from under a click.
+    constexpr int kMostLooks = 20;
+    QPoint point(-1, -1);
+    for (int look = 0; look < kMostLooks; ++look) {
+        const QQuickItem& item = wait_for(name);
+        const QPoint now = item.mapToScene({item.width() * across, item.height() / 2}).toPoint();
+        if (std::exchange(point, now) == now) break;
+        QCoreApplication::processEvents();
+    }
+    return point;
 }
 
 void WindowDriver::click(const QString& name, Qt::MouseButton button) {
