@@ -3,7 +3,7 @@
 
     tests/benchmarks/cpu_against_llama_cpp.py build/bin/spillway-cli MODEL THREADS
 
-It needs llama-cpp-python built for this processor: pip install llama-cpp-python
+It needs llama-cpp-python from PyPI, which pip compiles for this processor.
 """
 
 import json
