@@ -2,7 +2,7 @@
 """Print the GPU table of docs/performance.md, by running `spillway-cli bench` for each row.
 
 Rows whose model is not given are left out. Only shapes and formats matter, so files of random
-weights serve as well as real ones. The two large files must lie on the drive that is to be measured.
+weights serve as well as real ones. The large files must lie on the drive to be measured.
 """
 
 import argparse

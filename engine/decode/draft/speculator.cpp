@@ -48,7 +48,24 @@ Speculator::Step Speculator::step(std::span<const Token> text, Sampler& sampler,
               watch.elapsed() - draft_time};
     sizer_.record(step.nodes, draft_time, step.pass_time, static_cast<int>(step.tokens.size()));
     tree.learn(step.tokens);
+    if (step.nodes == 1) {
+        constexpr double kept = 0.97;
+        plain_time_ = kept * plain_time_ + step.pass_time;
+        plain_passes_ = kept * plain_passes_ + 1;
+    }
     return step;
+}
+
+std::optional<Seconds> Speculator::plain_pass_time() const {
+    constexpr double enough_passes = 3;
+    return plain_passes_ < enough_passes ? std::nullopt
+                                         : std::optional(plain_time_ / plain_passes_);
+}
+
+void Speculator::forget_times() {
+    sizer_ = TreeSizer(fixed_nodes_);
+    plain_time_ = {};
+    plain_passes_ = 0;
 }
 
 std::vector<Token> Speculator::check(const DraftTree& tree, std::span<const int> chosen,

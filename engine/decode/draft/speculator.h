@@ -23,9 +23,10 @@ public:
     /// `text` fits the context. The step yields no more than `max_tokens`.
     Step step(std::span<const Token> text, Sampler& sampler, int max_tokens,
               const std::stop_token& stop, const Route& route = {});
-    [[nodiscard]] std::optional<Seconds> plain_pass_time() const { return sizer_.plain_time(); }
+    /// The mean of the latest passes that checked no guess.
+    [[nodiscard]] std::optional<Seconds> plain_pass_time() const;
     /// For when passes will take another time than they did, as after weights have moved.
-    void forget_times() { sizer_ = TreeSizer(fixed_nodes_); }
+    void forget_times();
 
 private:
     std::vector<Token> check(const DraftTree& tree, std::span<const int> chosen,
@@ -37,6 +38,9 @@ private:
     int fixed_nodes_;
     TreeSizer sizer_;
     std::vector<Token> history_;
+    // Fading sums.
+    Seconds plain_time_{};
+    double plain_passes_ = 0;
 };
 
 }  // namespace spillway

@@ -31,7 +31,7 @@ TreeSizer::Choice TreeSizer::choose(DraftTree& tree, int max_nodes) const {
 }
 
 double TreeSizer::cost(Seconds time) const {
-    const std::optional<Seconds> plain = plain_time();
+    const std::optional<Seconds> plain = times_.estimate(1);
     if (is_fixed() || !plain) return 0;
     return std::max(time / *plain, tokens_ * time / time_);
 }

@@ -19,8 +19,7 @@ public:
 
     [[nodiscard]] bool is_fixed() const { return fixed_nodes_ > 0; }
     /// False while there is no time of a plain pass to compare with.
-    [[nodiscard]] bool can_choose() const { return is_fixed() || plain_time(); }
-    [[nodiscard]] std::optional<Seconds> plain_time() const { return times_.estimate(1); }
+    [[nodiscard]] bool can_choose() const { return is_fixed() || times_.estimate(1); }
     [[nodiscard]] Choice choose(DraftTree& tree, int max_nodes) const;
     [[nodiscard]] double cost(Seconds time) const;
 
