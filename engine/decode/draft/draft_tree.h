@@ -11,11 +11,14 @@ namespace spillway {
 /// How often one kind of guess has come true, against how often it claimed that it would.
 class TrackRecord {
 public:
+    /// By default it starts as if a few guesses had kept their word.
+    TrackRecord() = default;
+    TrackRecord(float claims, float hits) : claims_(claims), hits_(hits) {}
+
     [[nodiscard]] float adjust(float claim) const;
     void learn(float claim, bool came_true);
 
 private:
-    // Both start as if a few guesses had kept their word.
     float claims_ = 3;
     float hits_ = 3;
 };

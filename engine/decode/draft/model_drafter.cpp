@@ -18,7 +18,9 @@ ModelDrafter::ModelDrafter(Context& draft, int vocabulary_size)
     : context_(draft), vocabulary_size_(vocabulary_size) {}
 
 ModelDrafter::ModelDrafter(Context& target, const WeightStore& weights)
-    : context_(target), vocabulary_size_(target.vocabulary_size()), shared_weights_(&weights) {}
+    : context_(target), vocabulary_size_(target.vocabulary_size()), shared_weights_(&weights) {
+    records_.fill({1, 0.25F});  // A model with layers missing is mostly wrong, and sure of itself.
+}
 
 void ModelDrafter::grow(DraftTree& tree, const DraftJob& job) {
     if (shared_weights_ == nullptr) return run_rounds(tree, job);

@@ -21,10 +21,16 @@ std::optional<Seconds> PassTimes::estimate(int tokens) const {
     const auto above = timings_.lower_bound(tokens);
     if (above != timings_.end() && above->first == tokens) return above->second.time;
     if (above == timings_.begin()) return std::nullopt;
-    const auto& [size, timing] = *std::prev(above);
-    if (above == timings_.end())
-        return tokens <= 4 * size ? std::optional(timing.time) : std::nullopt;
-    return std::max(timing.time, above->second.time * tokens / above->first);
+    const auto below = std::prev(above);
+    const Seconds time = below->second.time;
+    if (above != timings_.end()) return std::max(time, above->second.time * tokens / above->first);
+
+    if (tokens > 4 * below->first) return std::nullopt;
+    if (below == timings_.begin()) return time;
+    // Times grow ever faster with size, so at least as fast as they have from the least.
+    const auto& [least, timing] = *timings_.begin();
+    const Seconds per_token = std::max(Seconds(0), time - timing.time) / (below->first - least);
+    return time + per_token * (tokens - below->first);
 }
 
 }  // namespace spillway
