@@ -25,6 +25,13 @@ std::unique_ptr<DraftModel> choose_draft(const LoadOptions& options, const Model
     return std::make_unique<DraftModel>(speculation.draft_model, tokenizer);
 }
 
+/// A first estimate, from timings on two cores. A copy that shares cores and memory with a pass is
+/// about three times as dear as one alone, and each layer takes a millisecond of waking threads.
+double cpu_streaming_rate(double copy_rate, const ModelInfo& model) {
+    const double layer_bytes = static_cast<double>(model.file_bytes) / model.layers;
+    return layer_bytes / (3 * layer_bytes / copy_rate + 1e-3);
+}
+
 /// Progress through `bytes` of a larger job, which start at `first` of its `total`.
 Control part_of(const Control& whole, uint64_t first, uint64_t bytes, uint64_t total) {
     return {whole.stop, [=, &whole](uint64_t done, uint64_t /*total*/) {
@@ -112,10 +119,10 @@ void Session::load(const Control& control) {
     // Small enough for any plan that fits: it has at least this much for weights and staging.
     const MemoryBill& bill = device_.info.has_vram ? plan.vram : plan.ram;
     const uint64_t bytes = std::min({uint64_t{64} << 20, bill.weights_bytes, plan.ram.ring_bytes});
-    // On the CPU a copy shares its cores and memory with the pass, which was measured to make it
-    // about three times as dear.
-    accountant_->set_rate(&Rates::upload,
-                          measure_upload_rate(device, bytes) / (device_.info.is_gpu ? 1 : 3));
+    const double copy_rate = measure_upload_rate(device, bytes);
+    accountant_->set_rate(&Rates::upload, device_.info.is_gpu
+                                              ? copy_rate
+                                              : cpu_streaming_rate(copy_rate, model_.info));
 
     const uint64_t model_bytes = plan.vram.weights_bytes + plan.ram.weights_bytes;
     const uint64_t draft_bytes = draft_ ? weight_layout(draft_->spec()).total_bytes() : 0;
