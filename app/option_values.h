@@ -18,9 +18,9 @@ std::optional<Number> parse_number(std::string_view text) {
 
 /// Such as "512M" or "1.5G". The units are binary.
 inline std::optional<uint64_t> parse_byte_size(std::string_view size) {
-    constexpr std::string_view kSuffixes = "KkMmGgTt";
+    constexpr std::string_view suffixes = "KkMmGgTt";
     double unit = 1;
-    const size_t suffix = size.empty() ? std::string_view::npos : kSuffixes.find(size.back());
+    const size_t suffix = size.empty() ? std::string_view::npos : suffixes.find(size.back());
     if (suffix != std::string_view::npos) {
         unit = static_cast<double>(uint64_t{1024} << (suffix / 2 * 10));
         size.remove_suffix(1);

@@ -10,16 +10,16 @@ namespace spillway::store {
 namespace {
 
 /// Each stored name, with its words.
-constexpr std::array<std::pair<const char*, const char*>, 3> kShortcuts = {{
+constexpr std::array<std::pair<const char*, const char*>, 3> known_shortcuts = {{
     {"skip_layers", "skipped layers"},
     {"early_exit", "early exit"},
     {"requant_q4k", "weights requantised to Q4_K"},
 }};
 
-QStringList names_of_shortcuts(const std::array<bool, kShortcuts.size()>& used) {
+QStringList names_of_shortcuts(const std::array<bool, known_shortcuts.size()>& used) {
     QStringList names;
     for (size_t index = 0; index < used.size(); ++index) {
-        if (used[index]) names << kShortcuts[index].first;
+        if (used[index]) names << known_shortcuts[index].first;
     }
     return names;
 }
@@ -38,7 +38,7 @@ QStringList shortcut_names(const ReplyStats& stats) {
 
 QString shortcuts_text(const QStringList& names) {
     QStringList words = names;
-    for (const auto& [name, text] : kShortcuts)
+    for (const auto& [name, text] : known_shortcuts)
         std::replace(words.begin(), words.end(), QString(name), QString(text));
     return words.join(", ");
 }
@@ -106,11 +106,11 @@ QString text_with_attachments(const ChatMessage& message) {
 }
 
 QString title_for(const ChatMessage& message) {
-    constexpr qsizetype kLongest = 60;
+    constexpr qsizetype longest_chars = 60;
     const QString text = message.text.trimmed();
     QString line = text.left(text.indexOf('\n'));
     if (line.isEmpty() && !message.attachments.isEmpty()) line = message.attachments[0].name;
-    return tidy_title(line, kLongest);
+    return tidy_title(line, longest_chars);
 }
 
 QString tidy_title(const QString& text, qsizetype longest) {

@@ -16,7 +16,7 @@ using Id = qint64;
 Id new_id();
 
 /// The chat that has no message yet. It is stored for the sake of its draft, and never listed.
-constexpr Id kUnstartedChat = 0;
+constexpr Id unstarted_chat = 0;
 
 struct Attachment {
     QString name;
@@ -64,7 +64,7 @@ struct ChatSettings {
 };
 
 struct ChatHeader {
-    Id id = kUnstartedChat;
+    Id id = unstarted_chat;
     QString title;
     bool pinned = false;
     qint64 updated_ms = 0;  ///< Since the Unix epoch.

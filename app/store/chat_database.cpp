@@ -10,7 +10,7 @@ namespace {
 
 // Columns that end in _json hold the forms of json_fields.h. The two indexes hold what
 // indexed_text() gives, under the id of the chat or the message.
-constexpr std::array kMigrations = {R"sql(
+constexpr std::array schema_migrations = {R"sql(
 CREATE TABLE chat (
     id INTEGER PRIMARY KEY,
     title TEXT NOT NULL,
@@ -36,15 +36,15 @@ CREATE VIRTUAL TABLE title_index USING fts5 (text, tokenize = 'unicode61 remove_
 CREATE VIRTUAL TABLE message_index USING fts5 (text, tokenize = 'unicode61 remove_diacritics 2');
 )sql"};
 
-constexpr const char* kInMemory = ":memory:";
+constexpr const char* memory_path = ":memory:";
 
 Database open_current(const QString& path) {
-    if (path != kInMemory && !QFileInfo::exists(path)) {
+    if (path != memory_path && !QFileInfo::exists(path)) {
         make_private_folder(QFileInfo(path).path());
         write_private_file(path, {});  // SQLite gives its journals the same permissions.
     }
     Database database(path);
-    migrate(database, path, kMigrations);
+    migrate(database, path, schema_migrations);
     database.run_script(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
     return database;
@@ -52,7 +52,7 @@ Database open_current(const QString& path) {
 
 OpenedDatabase open_in_memory(const QString& path, const Error& why) {
     return {
-        open_current(kInMemory),
+        open_current(memory_path),
         QString("Chats will not be saved, because %1 cannot be used: %2").arg(path, why.what())};
 }
 
@@ -65,7 +65,7 @@ qint64 schema_version(Database& database) {
 }  // namespace
 
 std::span<const char* const> chat_migrations() {
-    return kMigrations;
+    return schema_migrations;
 }
 
 void migrate(Database& database, const QString& path, std::span<const char* const> migrations) {

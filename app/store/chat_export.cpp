@@ -9,9 +9,9 @@
 namespace spillway::store {
 namespace {
 
-constexpr const char* kExportFormat = "spillway-chat";
-constexpr int kExportVersion = 1;
-constexpr qsizetype kMostImportedMessages = 100'000;
+constexpr const char* export_format = "spillway-chat";
+constexpr int export_version = 1;
+constexpr qsizetype most_imported_messages = 100'000;
 
 QJsonObject parse_export(const QByteArray& content) {
     QJsonParseError error;
@@ -19,8 +19,8 @@ QJsonObject parse_export(const QByteArray& content) {
     if (error.error != QJsonParseError::NoError) {
         fail(QString("The file is not valid JSON: %1.").arg(error.errorString()));
     }
-    if (json.value("format") != kExportFormat) fail("The file is not a chat from Spillway.");
-    if (json.value("version").toInt() > kExportVersion) {
+    if (json.value("format") != export_format) fail("The file is not a chat from Spillway.");
+    if (json.value("version").toInt() > export_version) {
         fail("The chat was exported by a newer release of Spillway.");
     }
     return json;
@@ -56,8 +56,8 @@ QByteArray export_json(const Chat& chat) {
                         {"ending", name_of(message.ending)},
                         {"details", to_json(message.details)}});
     }
-    return QJsonDocument(QJsonObject{{"format", kExportFormat},
-                                     {"version", kExportVersion},
+    return QJsonDocument(QJsonObject{{"format", export_format},
+                                     {"version", export_version},
                                      {"title", chat.header.title},
                                      {"settings", to_json(chat.header.settings)},
                                      {"leaf", chat.header.leaf},
@@ -72,7 +72,7 @@ Chat import_json(const QByteArray& content) {
                          .settings = settings_from(json["settings"].toObject())}};
     std::map<Id, Id> new_ids{{0, 0}};
     const QJsonArray messages = json["messages"].toArray();
-    if (messages.size() > kMostImportedMessages) {
+    if (messages.size() > most_imported_messages) {
         fail("The chat has more messages than the limit of 100,000.");
     }
     for (const QJsonValue entry : messages) {
@@ -98,8 +98,8 @@ Chat import_json(const QByteArray& content) {
 }
 
 QString file_name_for(const QString& title) {
-    constexpr size_t kLongest = 60;  // At four bytes each, within any file system's limit.
-    std::u32string kept = title.toStdU32String().substr(0, kLongest);
+    constexpr size_t longest_chars = 60;  // At four bytes each, within any file system's limit.
+    std::u32string kept = title.toStdU32String().substr(0, longest_chars);
     for (char32_t& character : kept) {
         const bool safe = QChar::isLetterOrNumber(character) || QChar::isMark(character) ||
                           std::u32string_view(U"_,()-").find(character) != std::u32string::npos;

@@ -36,12 +36,12 @@ QList<ChatSummary> ChatStore::list() {
     Statement rows = database_.query(
         "SELECT id, title, pinned, updated_ms FROM chat WHERE id != ? "
         "ORDER BY pinned DESC, updated_ms DESC",
-        kUnstartedChat);
+        unstarted_chat);
     QList<ChatSummary> chats;
     while (rows.next()) chats.append(summary_from(rows));
     for (const auto& [id, waiting] : unsaved_) {
         const auto is_it = [&id = id](const ChatSummary& chat) { return chat.id == id; };
-        if (id == kUnstartedChat || std::any_of(chats.cbegin(), chats.cend(), is_it)) continue;
+        if (id == unstarted_chat || std::any_of(chats.cbegin(), chats.cend(), is_it)) continue;
         const auto unpinned =
             std::partition_point(chats.cbegin(), chats.cend(), std::mem_fn(&ChatSummary::pinned));
         const ChatHeader& header = waiting.header;

@@ -8,9 +8,9 @@ namespace spillway::store {
 namespace {
 
 /// In the order of Ending.
-constexpr std::array kEndingNames = {"complete", "cut", "stopped", "out_of_room", "failed"};
+constexpr std::array ending_names = {"complete", "cut", "stopped", "out_of_room", "failed"};
 
-constexpr std::array<std::pair<const char*, float Sampling::*>, 6> kSamplingKeys = {{
+constexpr std::array<std::pair<const char*, float Sampling::*>, 6> sampling_keys = {{
     {"temperature", &Sampling::temperature},
     {"top_p", &Sampling::top_p},
     {"min_p", &Sampling::min_p},
@@ -24,7 +24,7 @@ constexpr std::array<std::pair<const char*, float Sampling::*>, 6> kSamplingKeys
 QJsonObject to_json(const Sampling& sampling) {
     QJsonObject json{{"top_k", sampling.top_k}};
     // Through text, so that 0.7F is written as 0.7.
-    for (const auto& [key, field] : kSamplingKeys) {
+    for (const auto& [key, field] : sampling_keys) {
         json[key] = QString::number(sampling.*field).toDouble();
     }
     return json;
@@ -33,11 +33,11 @@ QJsonObject to_json(const Sampling& sampling) {
 std::optional<Sampling> sampling_from(const QJsonValue& json) {
     if (!json.isObject()) return std::nullopt;
     Sampling sampling;
-    constexpr double kFarBeyondUse = 100;
+    constexpr double far_beyond_use = 100;
     sampling.top_k = std::max(0, json["top_k"].toInt(sampling.top_k));
-    for (const auto& [key, field] : kSamplingKeys) {
+    for (const auto& [key, field] : sampling_keys) {
         const double amount = json[key].toDouble(sampling.*field);
-        if (std::abs(amount) <= kFarBeyondUse) sampling.*field = static_cast<float>(amount);
+        if (std::abs(amount) <= far_beyond_use) sampling.*field = static_cast<float>(amount);
     }
     return sampling;
 }
@@ -107,13 +107,13 @@ Role role_from(const QString& name) {
 }
 
 QString name_of(Ending ending) {
-    return kEndingNames.at(static_cast<size_t>(ending));
+    return ending_names.at(static_cast<size_t>(ending));
 }
 
 Ending ending_from(const QString& name) {
-    const auto* found = std::find(kEndingNames.begin(), kEndingNames.end(), name);
-    if (found == kEndingNames.end()) return Ending::Complete;
-    return static_cast<Ending>(found - kEndingNames.begin());
+    const auto* found = std::find(ending_names.begin(), ending_names.end(), name);
+    if (found == ending_names.end()) return Ending::Complete;
+    return static_cast<Ending>(found - ending_names.begin());
 }
 
 }  // namespace spillway::store

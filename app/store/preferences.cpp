@@ -11,16 +11,16 @@
 namespace spillway::store {
 namespace {
 
-constexpr int kPreferencesVersion = 1;
-constexpr qint64 kPreferencesLimitBytes = 64 << 20;
+constexpr int preferences_version = 1;
+constexpr qint64 preferences_limit_bytes = 64 << 20;
 
 /// In the order of DraftChoice.
-constexpr std::array kDraftNames = {"auto", "off", "lookup", "self"};
+constexpr std::array draft_names = {"auto", "off", "lookup", "self"};
 
 DraftChoice draft_from(const QString& name) {
-    const auto* found = std::find(kDraftNames.begin(), kDraftNames.end(), name);
-    if (found == kDraftNames.end()) return DraftChoice::Auto;
-    return static_cast<DraftChoice>(found - kDraftNames.begin());
+    const auto* found = std::find(draft_names.begin(), draft_names.end(), name);
+    if (found == draft_names.end()) return DraftChoice::Auto;
+    return static_cast<DraftChoice>(found - draft_names.begin());
 }
 
 std::optional<float> threshold_from(const QJsonValue& json) {
@@ -34,7 +34,7 @@ QJsonObject model_json(const ModelSettings& settings) {
     if (settings.sampling) json["sampling"] = to_json(*settings.sampling);
     if (settings.kv_type == KvType::Q8_0) json["kv_type"] = "q8_0";
     const Speculation& speculation = settings.speculation;
-    json["draft"] = kDraftNames.at(static_cast<size_t>(speculation.draft));
+    json["draft"] = draft_names.at(static_cast<size_t>(speculation.draft));
     if (!speculation.draft_model.empty()) json["draft_model"] = speculation.draft_model.c_str();
     const Shortcuts& shortcuts = settings.shortcuts;
     if (shortcuts.skip_threshold) json["skip_threshold"] = *shortcuts.skip_threshold;
@@ -94,11 +94,11 @@ const Endpoint* Preferences::endpoint_in_use() const {
 LoadedPreferences load_preferences(const QString& path) {
     if (!QFileInfo::exists(path)) return {};
     try {
-        const auto json = QJsonDocument::fromJson(read_file(path, kPreferencesLimitBytes));
+        const auto json = QJsonDocument::fromJson(read_file(path, preferences_limit_bytes));
         if (!json.isObject()) {
             return {.warning = "The settings were damaged, and are kept as " + set_aside(path)};
         }
-        if (json["version"].toInt() > kPreferencesVersion) {
+        if (json["version"].toInt() > preferences_version) {
             fail(path + " comes from a newer release of Spillway.");
         }
         return {.values = preferences_from(json)};
@@ -122,7 +122,7 @@ void save_preferences(const QString& path, const Preferences& preferences) {
         endpoints.append(
             QJsonObject{{"url", url}, {"model", model}, {"key", key}, {"in_use", in_use}});
     }
-    QJsonObject json{{"version", kPreferencesVersion},
+    QJsonObject json{{"version", preferences_version},
                      {"theme", preferences.theme},
                      {"sidebar_open", preferences.sidebar_open},
                      {"panel_open", preferences.panel_open},

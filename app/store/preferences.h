@@ -34,7 +34,7 @@ struct Preferences {
     QString theme = "system";  ///< Or "light" or "dark".
     bool sidebar_open = true;
     bool panel_open = true;
-    Id open_chat = kUnstartedChat;
+    Id open_chat = unstarted_chat;
     /// Empty while a model loads, so one that brings the program down is not loaded again unasked.
     QString last_model;
     QString loading_model;  ///< Still set at the next start if the program died meanwhile.

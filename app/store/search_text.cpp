@@ -36,7 +36,7 @@ QString indexed_text(const QString& text) {
 }
 
 QString match_expression(const QString& typed) {
-    constexpr qsizetype kShortestPrefix = 3;  // A shorter one would gather much of the index.
+    constexpr qsizetype shortest_prefix = 3;  // A shorter one would gather much of the index.
     QStringList phrases;
     for (const QString& word : typed.simplified().split(' ')) {
         const bool searchable = std::any_of(word.begin(), word.end(), [](QChar character) {
@@ -44,21 +44,21 @@ QString match_expression(const QString& typed) {
         });
         if (!searchable) continue;
         phrases.append('"' + indexed_text(word).replace('"', ' ') + '"');
-        if (word.size() >= kShortestPrefix) phrases.last() += '*';
+        if (word.size() >= shortest_prefix) phrases.last() += '*';
     }
     return phrases.join(' ');
 }
 
 QString excerpt(const QString& text, const QString& typed) {
-    constexpr qsizetype kBefore = 14;
-    constexpr qsizetype kLength = 90;
+    constexpr qsizetype lead_chars = 14;
+    constexpr qsizetype excerpt_chars = 90;
     const QString word = typed.simplified().section(' ', 0, 0);
-    qsizetype start = text.indexOf(word, 0, Qt::CaseInsensitive) - kBefore;
-    if (start <= 0) return text.left(kLength).simplified();
+    qsizetype start = text.indexOf(word, 0, Qt::CaseInsensitive) - lead_chars;
+    if (start <= 0) return text.left(excerpt_chars).simplified();
     const qsizetype space = text.indexOf(' ', start);
-    if (space >= 0 && space < start + kBefore) start = space;
+    if (space >= 0 && space < start + lead_chars) start = space;
     if (text[start].isLowSurrogate()) ++start;
-    return u'…' + text.mid(start, kLength).simplified();
+    return u'…' + text.mid(start, excerpt_chars).simplified();
 }
 
 }  // namespace spillway::store

@@ -48,12 +48,12 @@ QString Statement::text(int column) const {
 }
 
 Database::Database(const QString& path) : connection_(nullptr, sqlite3_close_v2) {
-    constexpr int kBusyTimeoutMs = 5000;
+    constexpr int busy_timeout_ms = 5000;
     sqlite3* opened = nullptr;
     const int result = sqlite3_open(path.toUtf8().constData(), &opened);
     connection_.reset(opened);
     if (result != SQLITE_OK) throw SqliteError(opened);
-    sqlite3_busy_timeout(opened, kBusyTimeoutMs);
+    sqlite3_busy_timeout(opened, busy_timeout_ms);
 }
 
 void Database::abandon() {

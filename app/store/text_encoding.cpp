@@ -8,7 +8,7 @@ namespace {
 
 /// Without a byte order mark, UTF-16 shows by its zeros: the high halves of spaces and line ends.
 QStringDecoder::Encoding likely_encoding(const QByteArray& bytes) {
-    constexpr qsizetype kMostBytesPerZero = 64;  // Fewer zeros are strays.
+    constexpr qsizetype most_bytes_per_zero = 64;  // Fewer zeros are strays.
     if (const auto marked = QStringDecoder::encodingForData(bytes)) return *marked;
     qsizetype even_zeros = 0;
     qsizetype odd_zeros = 0;
@@ -16,7 +16,7 @@ QStringDecoder::Encoding likely_encoding(const QByteArray& bytes) {
         even_zeros += bytes[at] == 0 ? 1 : 0;
         odd_zeros += bytes[at + 1] == 0 ? 1 : 0;
     }
-    if ((even_zeros + odd_zeros) * kMostBytesPerZero < bytes.size()) return QStringDecoder::Utf8;
+    if ((even_zeros + odd_zeros) * most_bytes_per_zero < bytes.size()) return QStringDecoder::Utf8;
     if (odd_zeros > 4 * even_zeros) return QStringDecoder::Utf16LE;
     if (even_zeros > 4 * odd_zeros) return QStringDecoder::Utf16BE;
     return QStringDecoder::Utf8;
@@ -24,11 +24,11 @@ QStringDecoder::Encoding likely_encoding(const QByteArray& bytes) {
 
 /// Latin-1, with Windows' letters and signs in place of the controls that no text uses.
 QString from_windows_1252(const QByteArray& bytes) {
-    constexpr QStringView kFrom0x80 = u"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
+    constexpr QStringView from_0x80 = u"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
     QString text = QString::fromLatin1(bytes);
     for (QChar& character : text) {
         const int index = character.unicode() - 0x80;
-        if (index >= 0 && index < kFrom0x80.size()) character = kFrom0x80[index];
+        if (index >= 0 && index < from_0x80.size()) character = from_0x80[index];
     }
     return text;
 }

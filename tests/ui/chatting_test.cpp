@@ -44,7 +44,7 @@ private slots:
             const std::optional<store::Chat> loaded = open_store().load(chat().header.id);
             return loaded ? loaded->messages.at(loaded->header.leaf) : store::ChatMessage();
         };
-        QTRY_VERIFY_WITH_TIMEOUT(!stored().text.isEmpty(), kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!stored().text.isEmpty(), slow_ms);
         QCOMPARE(stored().ending, store::Ending::Cut);
         stop_after();
         QTRY_COMPARE(stored().ending, store::Ending::Stopped);
@@ -176,7 +176,7 @@ private slots:
         window_->click("Long");
         const QQuickItem& list = window_->wait_for("transcript");
         window_->enter("More");
-        QTRY_VERIFY_WITH_TIMEOUT(reply().size() > 200, kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(reply().size() > 200, slow_ms);
         QTRY_VERIFY(list.property("atYEnd").toBool());
         window_->press(Qt::Key_PageUp);
         window_->wait_for("Latest");
@@ -229,7 +229,7 @@ private slots:
     void a_chat_deleted_in_mid_reply_stays_deleted() {
         start_with_model();
         window_->enter("Doomed");
-        QTRY_VERIFY_WITH_TIMEOUT(!reply().isEmpty(), kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!reply().isEmpty(), slow_ms);
         window_->click("Chat actions");
         window_->click("Delete");
         window_->wait_for("Undo");

@@ -143,10 +143,10 @@ private slots:
         connect(&client, &desktop::EndpointClient::failed,
                 [&](const QString& why) { failure = why; });
         client.generate({.url = url}, {.messages = {{"user", "Hello"}}});
-        QTRY_VERIFY_WITH_TIMEOUT(!text.isEmpty(), kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!text.isEmpty(), slow_ms);
         QVERIFY(chat().messages.empty());
         window_->click("sharing");
-        QTRY_VERIFY_WITH_TIMEOUT(!failure.isEmpty(), kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!failure.isEmpty(), slow_ms);
         window_->press(Qt::Key_Escape);
         window_->click("composer");
         send_and_stop("Still mine");

@@ -52,13 +52,13 @@ void RandomUse::step() {
 }
 
 bool RandomUse::begin_reply() {
-    constexpr int kPatienceMs = 60'000;
+    constexpr int reply_patience_ms = 60'000;
     start();
     app().conversation()->startNew();
-    if (!QTest::qWaitFor([&] { return app().session()->ready(); }, kPatienceMs)) return false;
+    if (!QTest::qWaitFor([&] { return app().session()->ready(); }, reply_patience_ms)) return false;
     send();
     const auto has_text = [&] { return !app().conversation()->lastMessageText().isEmpty(); };
-    return QTest::qWaitFor(has_text, kPatienceMs) && app().replier()->active();
+    return QTest::qWaitFor(has_text, reply_patience_ms) && app().replier()->active();
 }
 
 void RandomUse::send() {

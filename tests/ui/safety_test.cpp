@@ -123,7 +123,7 @@ private slots:
             QProcess victim;
             victim.start(QCoreApplication::applicationFilePath(),
                          QStringList{"--use", QString::number(kill)} + models);
-            QVERIFY(victim.waitForReadyRead(kSlowMs));
+            QVERIFY(victim.waitForReadyRead(slow_ms));
             QVERIFY2(!victim.waitForFinished(random.bounded(1200)), victim.readAllStandardError());
             victim.kill();
             QVERIFY(victim.waitForFinished());
@@ -185,7 +185,7 @@ private slots:
         window_->click("Keep this");
         QTRY_COMPARE(reply(), text);
         full.reset();
-        QTRY_COMPARE_WITH_TIMEOUT(open_store().list().size(), 1, kSlowMs);
+        QTRY_COMPARE_WITH_TIMEOUT(open_store().list().size(), 1, slow_ms);
         QCOMPARE(open_store().load(chat().header.id)->messages.at(chat().header.leaf).text, text);
     }
 
@@ -200,11 +200,11 @@ private slots:
         if (user == 0 && ::seteuid(nobody) != 0) QSKIP("Root cannot become another user here.");
         const auto restore = qScopeGuard([&] { QCOMPARE(::seteuid(user), 0); });
         desktop::App unsaved({.model = model.toStdString(), .device = DeviceChoice::Cpu});
-        QTRY_VERIFY_WITH_TIMEOUT(unsaved.session()->ready(), kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(unsaved.session()->ready(), slow_ms);
         QVERIFY(unsaved.notices()->problem().startsWith("Chats will not be saved"));
         unsaved.conversation()->set_draft("Keep this");
         unsaved.conversation()->send();
-        QTRY_VERIFY_WITH_TIMEOUT(!unsaved.conversation()->lastMessageText().isEmpty(), kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!unsaved.conversation()->lastMessageText().isEmpty(), slow_ms);
         QCOMPARE(unsaved.conversation()->messageText(0), "Keep this");
     }
 
@@ -213,8 +213,8 @@ private slots:
         store_chat("Broken", QString("Overflowing ").repeated(3000));
         QByteArray damaged = store::read_file(database_path(), 1 << 24);
         // Each page of a long text begins with the number of the next.
-        constexpr qsizetype kPageBytes = 4096;
-        for (qsizetype page = 0; page < damaged.size(); page += kPageBytes) {
+        constexpr qsizetype page_bytes = 4096;
+        for (qsizetype page = 0; page < damaged.size(); page += page_bytes) {
             if (damaged.mid(page + 4, 30).contains("Overflowing"))
                 damaged.replace(page, 4, "\x7f\x7f\x7f\x7f");
         }

@@ -15,11 +15,11 @@ namespace {
 using namespace spillway;
 using testing::WindowDriver;
 
-constexpr int kChats = 10'000;
-constexpr int kLongChatMessages = 2000;
-constexpr int kReplyTokens = 20'000;
-constexpr int kTokensPerS = 300;
-constexpr int kTokenChars = 4;
+constexpr int chat_count = 10'000;
+constexpr int long_chat_messages = 2000;
+constexpr int scripted_tokens = 20'000;
+constexpr int scripted_tokens_per_s = 300;
+constexpr int token_chars = 4;
 
 void report(const char* what, double value, const char* unit) {
     std::printf("%-52s %8.1f %s\n", what, value, unit);
@@ -51,11 +51,11 @@ QString made_up_reply(QRandomGenerator& random) {
 /// Returns the long chat.
 store::Id fill_store() {
     QRandomGenerator random(1);
-    std::vector<store::Chat> chats(kChats);
+    std::vector<store::Chat> chats(chat_count);
     for (store::Chat& chat : chats) {
         chat.header = {.id = store::new_id(),
                        .title = "Chat " + QString::number(random.generate())};
-        const size_t messages = &chat == &chats.back() ? kLongChatMessages : 4;
+        const size_t messages = &chat == &chats.back() ? long_chat_messages : 4;
         while (chat.messages.size() < messages) {
             chat.add({.parent = chat.add({.parent = chat.header.leaf, .text = "Tell me more"}).id,
                       .role = store::Role::Assistant,
@@ -134,19 +134,19 @@ void time_streaming(WindowDriver& window) {
 
     QRandomGenerator random(2);
     std::string script;
-    while (script.size() < size_t{kReplyTokens} * kTokenChars) {
+    while (script.size() < size_t{scripted_tokens} * token_chars) {
         script += made_up_reply(random).toStdString();
     }
     QElapsedTimer clock;
     clock.start();
     double longest_ms = 0;
     double busiest_ms = 0;
-    for (size_t sent = 0; sent < kReplyTokens;) {
+    for (size_t sent = 0; sent < scripted_tokens;) {
         const double before_ms = elapsed_ms(clock);
         const double before_cpu_ms = thread_cpu_ms();
-        for (; static_cast<double>(sent) < before_ms * kTokensPerS / 1000; ++sent) {
-            const size_t start = std::min(sent * kTokenChars, script.size());
-            play(event::Text{job, script.substr(start, kTokenChars)});
+        for (; static_cast<double>(sent) < before_ms * scripted_tokens_per_s / 1000; ++sent) {
+            const size_t start = std::min(sent * token_chars, script.size());
+            play(event::Text{job, script.substr(start, token_chars)});
         }
         idle_for(std::chrono::milliseconds(1));
         longest_ms = std::max(longest_ms, elapsed_ms(clock) - before_ms);
@@ -160,7 +160,7 @@ void time_streaming(WindowDriver& window) {
 
 /// Every layer comes from disk, and the prompt is one long pass.
 void time_stopping(WindowDriver& window, const QString& model) {
-    constexpr int kStops = 10;
+    constexpr int stop_count = 10;
     testing::write_random_model(
         model.toStdString(),
         {.layers = 12, .width = 2048, .ffn = 5632, .heads = 32, .kv_heads = 4, .context = 4096});
@@ -179,7 +179,7 @@ void time_stopping(WindowDriver& window, const QString& model) {
                      });
     double slowest_window_ms = 0;
     double slowest_engine_ms = 0;
-    for (int stop = 0; stop < kStops; ++stop) {
+    for (int stop = 0; stop < stop_count; ++stop) {
         app.conversation()->startNew();
         app.conversation()->set_draft(QString::number(stop).repeated(480));
         app.conversation()->send();
@@ -200,12 +200,12 @@ void time_stopping(WindowDriver& window, const QString& model) {
 }
 
 void time_idling() {
-    constexpr std::chrono::seconds kSpan(10);
+    constexpr std::chrono::seconds idle_span(10);
     idle_for(std::chrono::seconds(2));
     const std::clock_t before = std::clock();
-    idle_for(kSpan);
+    idle_for(idle_span);
     const double busy_s = static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC;
-    report("CPU when idle, with a model loaded", 100 * busy_s / kSpan.count(), "% of a core");
+    report("CPU when idle, with a model loaded", 100 * busy_s / idle_span.count(), "% of a core");
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace spillway::testing {
 namespace {
 
-constexpr int kPatienceMs = 20'000;
+constexpr int patience_ms = 20'000;
 
 void collect_visible(QQuickItem* item, QList<QQuickItem*>& items) {
     if (!item->isVisible()) return;
@@ -37,7 +37,7 @@ TemporaryHome::TemporaryHome() {
 WindowDriver::WindowDriver(const LoadOptions& launch) : window_(launch) {
     view().resize(1280, 860);  // Whatever the size of the screen.
     view().requestActivate();
-    if (!QTest::qWaitForWindowActive(&view(), kPatienceMs)) throw Error("No window appeared.");
+    if (!QTest::qWaitForWindowActive(&view(), patience_ms)) throw Error("No window appeared.");
 }
 
 QQuickItem* WindowDriver::find(const QString& name) {
@@ -66,7 +66,7 @@ QQuickItem& WindowDriver::wait_for(const QString& name) {
         item = find(name);
         return item != nullptr && item->isEnabled();
     };
-    if (!QTest::qWaitFor(usable, kPatienceMs)) {
+    if (!QTest::qWaitFor(usable, patience_ms)) {
         throw Error(("No \"" + name + "\" among:\n" + visible_text()).toStdString());
     }
     return *item;
@@ -74,9 +74,9 @@ QQuickItem& WindowDriver::wait_for(const QString& name) {
 
 QPoint WindowDriver::point_on(const QString& name, double across) {
     // A list that is still scrolling or laying itself out would move the item from under a click.
-    constexpr int kMostLooks = 20;
+    constexpr int most_looks = 20;
     QPoint point(-1, -1);
-    for (int look = 0; look < kMostLooks; ++look) {
+    for (int look = 0; look < most_looks; ++look) {
         const QQuickItem& item = wait_for(name);
         const QPoint now = item.mapToScene({item.width() * across, item.height() / 2}).toPoint();
         if (std::exchange(point, now) == now) break;
@@ -114,7 +114,7 @@ void WindowDriver::choose_folder(const QString& path) {
 
 void WindowDriver::answer_dialog(const char* name, const char* property, const QString& path) {
     auto* dialog = view().findChild<QObject*>(name);
-    if (!QTest::qWaitFor([&] { return dialog->property("visible").toBool(); }, kPatienceMs)) {
+    if (!QTest::qWaitFor([&] { return dialog->property("visible").toBool(); }, patience_ms)) {
         throw Error("No dialog is open.");
     }
     QMetaObject::invokeMethod(dialog, "close");

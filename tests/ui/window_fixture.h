@@ -12,7 +12,7 @@ namespace spillway::testing {
 /// What tests of the window share. Any warning, from QML or from Qt, fails the test.
 class WindowFixture {
 protected:
-    static constexpr int kSlowMs = 20'000;
+    static constexpr int slow_ms = 20'000;
 
     void set_up() {
         QTest::failOnWarning(QRegularExpression(".*"));
@@ -70,9 +70,9 @@ protected:
     /// A random model writes until it is stopped.
     void stop_after(qsizetype characters = 0) {
         QVERIFY(app().replier()->active());
-        QTRY_VERIFY_WITH_TIMEOUT(reply().size() > characters, kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(reply().size() > characters, slow_ms);
         window_->press(Qt::Key_Escape);
-        QTRY_VERIFY_WITH_TIMEOUT(!app().replier()->active(), kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!app().replier()->active(), slow_ms);
     }
     void send_and_stop(const QString& message) {
         window_->enter(message);

@@ -19,7 +19,7 @@ class WindowTest : public QObject, WindowFixture {
         window_->click(setting + " choice");
         window_->click(option);
         QTRY_COMPARE_WITH_TIMEOUT(window_->wait_for(setting + " choice").property("text"), option,
-                                  kSlowMs);
+                                  slow_ms);
     }
 
     /// Unlike Stop, always waits for the reply's figures.
@@ -41,7 +41,7 @@ private slots:
         start_with_model();
         QVERIFY(window_->shows("Random model"));
         window_->enter("Hello there");
-        QTRY_VERIFY_WITH_TIMEOUT(reply().size() > 10, kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(reply().size() > 10, slow_ms);
         QTRY_VERIFY(window_->shows(reply().simplified().left(5)));
 
         const QPoint quarter = window_->point_on("layerSlider", 0.25);
@@ -55,7 +55,7 @@ private slots:
         QTRY_COMPARE(app().placement()->plan().resident_layers, 1);
 
         const qsizetype length = reply().size();
-        QTRY_VERIFY_WITH_TIMEOUT(reply().size() > length, kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(reply().size() > length, slow_ms);
         QTRY_VERIFY(app().monitor()->disk()->recent() > 0);
         QTRY_VERIFY(app().monitor()->speed()->recent() > 0);
         window_->click("Stop");
@@ -165,7 +165,7 @@ private slots:
         app().placement()->commit(1);
         QVERIFY(window_->wait_for("suggestion").property("text").toString().startsWith("Small "));
         window_->click("Use it as the draft");
-        QTRY_VERIFY_WITH_TIMEOUT(app().placement()->plan().ram.draft_bytes > 0, kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(app().placement()->plan().ram.draft_bytes > 0, slow_ms);
         QCOMPARE(app().placement()->plan().resident_layers, 1);
         QCOMPARE(app().placement()->ram()->parts()->rowCount(), 5);
         QCOMPARE(app().drafts()->choice()->property("names").toStringList().filter("Q8_0"),
@@ -226,7 +226,7 @@ private slots:
         // With every layer resident there is none to skip. The engine says so as the reply ends.
         window_->press(Qt::Key_N, Qt::ControlModifier);
         window_->enter("Resident");
-        QTRY_VERIFY_WITH_TIMEOUT(!reply().isEmpty(), kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!reply().isEmpty(), slow_ms);
         QCOMPARE(chat().messages.at(chat().header.leaf).details.shortcuts,
                  QStringList{"skip_layers"});
         stop_in_engine();
@@ -240,9 +240,9 @@ private slots:
         app().session()->reload_with([&](store::ModelSettings& settings) {
             settings.speculation = {.draft_model = model.toStdString(), .nodes = 8};
         });
-        QTRY_VERIFY_WITH_TIMEOUT(app().placement()->plan().ram.draft_bytes > 0, kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(app().placement()->plan().ram.draft_bytes > 0, slow_ms);
         window_->enter("Hello");
-        QTRY_VERIFY_WITH_TIMEOUT(window_->shows(" a pass"), kSlowMs);
+        QTRY_VERIFY_WITH_TIMEOUT(window_->shows(" a pass"), slow_ms);
         stop_in_engine();
         QVERIFY(window_->shows(" tokens a pass · "));
     }

@@ -9,7 +9,7 @@
 namespace spillway::desktop {
 namespace {
 
-constexpr qint64 kAttachmentLimitBytes = 8 << 20;
+constexpr qint64 attachment_limit_bytes = 8 << 20;
 
 /// Tabs, line ends and a terminal's escapes are found in text; the lowest controls are not.
 bool is_binary_control(QChar character) {
@@ -20,7 +20,7 @@ bool is_binary_control(QChar character) {
 
 store::Attachment read_attachment(const QString& path) {
     const QString name = QFileInfo(path).fileName();
-    QString text = store::decode_text(store::read_file(path, kAttachmentLimitBytes));
+    QString text = store::decode_text(store::read_file(path, attachment_limit_bytes));
     if (std::any_of(text.cbegin(), text.cend(), is_binary_control)) {
         store::fail(name + " is neither a text file nor a GGUF model.");
     }

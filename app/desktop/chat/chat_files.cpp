@@ -9,7 +9,7 @@
 namespace spillway::desktop {
 namespace {
 
-constexpr qint64 kImportLimitBytes = 256 << 20;
+constexpr qint64 import_limit_bytes = 256 << 20;
 
 }  // namespace
 
@@ -57,7 +57,7 @@ void ChatFiles::finishExport(const QString& extension) {
 void ChatFiles::importFrom(const QUrl& file) {
     storage_.read(
         [path = file.toLocalFile()](store::ChatStore& chats) {
-            const store::Chat chat = store::import_json(store::read_file(path, kImportLimitBytes));
+            const store::Chat chat = store::import_json(store::read_file(path, import_limit_bytes));
             chats.save_whole({chat});
             return chat.header.id;
         },

@@ -6,11 +6,11 @@ namespace spillway::desktop {
 namespace {
 
 QString group_of(const store::ChatSummary& chat, qint64 midnight_ms) {
-    constexpr qint64 kDayMs = 86'400'000;
+    constexpr qint64 day_ms = 86'400'000;
     if (chat.pinned) return QStringLiteral("Pinned");
     if (chat.updated_ms >= midnight_ms) return QStringLiteral("Today");
-    if (chat.updated_ms >= midnight_ms - kDayMs) return QStringLiteral("Yesterday");
-    if (chat.updated_ms >= midnight_ms - 7 * kDayMs) return QStringLiteral("Past week");
+    if (chat.updated_ms >= midnight_ms - day_ms) return QStringLiteral("Yesterday");
+    if (chat.updated_ms >= midnight_ms - 7 * day_ms) return QStringLiteral("Past week");
     return QStringLiteral("Earlier");
 }
 

@@ -14,7 +14,7 @@ struct SamplingControl {
     double step;
 };
 
-constexpr std::array<SamplingControl, 7> kSamplingControls = {{
+constexpr std::array<SamplingControl, 7> sampling_controls = {{
     {"Temperature", "Higher is more varied; 0 always takes the likeliest token",
      &Sampling::temperature, 0, 2, 0.05},
     {"Top-k", "Keeps this many of the likeliest tokens; 0 keeps all", &Sampling::top_k, 0, 200, 1},
@@ -29,7 +29,7 @@ constexpr std::array<SamplingControl, 7> kSamplingControls = {{
      &Sampling::frequency_penalty, 0, 2, 0.05},
 }};
 
-constexpr std::array<std::pair<const char*, Sampling>, 3> kBuiltInPresets = {{
+constexpr std::array<std::pair<const char*, Sampling>, 3> sampling_presets = {{
     {"Precise", {.temperature = 0.2F, .top_p = 0.9F}},
     {"Balanced", {}},
     {"Creative", {.temperature = 1.1F, .top_k = 100, .top_p = 1}},
@@ -47,7 +47,7 @@ ChatOptions::ChatOptions(Storage& storage, ModelSession& session, Conversation& 
 void ChatOptions::setSampling(int row, double amount) {
     if (rows_.find(row) == nullptr) return;
     Sampling edited = sampling();
-    const auto& field = kSamplingControls.at(row).field;
+    const auto& field = sampling_controls.at(row).field;
     if (const auto* whole = std::get_if<int Sampling::*>(&field)) {
         edited.*(*whole) = qRound(amount);
     } else {
@@ -61,7 +61,7 @@ void ChatOptions::set_system_prompt(const QString& text) {
 }
 
 void ChatOptions::applyBuiltIn(int index) {
-    apply({system_prompt(), kBuiltInPresets.at(index).second});
+    apply({system_prompt(), sampling_presets.at(index).second});
 }
 
 void ChatOptions::applySaved(const QString& name) {
@@ -87,7 +87,7 @@ void ChatOptions::keepForModel() {
 
 QStringList ChatOptions::built_in_presets() {
     QStringList names;
-    for (const auto& preset : kBuiltInPresets) names.append(preset.first);
+    for (const auto& preset : sampling_presets) names.append(preset.first);
     return names;
 }
 
@@ -111,7 +111,7 @@ void ChatOptions::apply(const store::ChatSettings& settings) {
 void ChatOptions::refresh() {
     const auto amount_of = [current = sampling()](auto field) -> double { return current.*field; };
     QList<SamplingRow> rows;
-    for (const auto& [name, hint, field, least, most, step] : kSamplingControls) {
+    for (const auto& [name, hint, field, least, most, step] : sampling_controls) {
         rows.append({name, hint, std::visit(amount_of, field), least, most, step});
     }
     rows_.assign(rows);

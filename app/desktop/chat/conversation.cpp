@@ -21,7 +21,7 @@ Conversation::Conversation(Storage& storage, ModelSession& session, Replier& rep
         rows_.refresh_writing(*chat_, replier_.writing());
     });
 
-    storage.read([](store::ChatStore& chats) { return chats.load(store::kUnstartedChat); },
+    storage.read([](store::ChatStore& chats) { return chats.load(store::unstarted_chat); },
                  [this](const std::optional<Chat>& stored) {
                      if (!stored || has_draft()) return;
                      *unstarted_ = *stored;
@@ -39,7 +39,7 @@ Conversation::~Conversation() {
 void Conversation::open(store::Id chat) {
     wanted_ = chat;
     if (chat == chat_->header.id) return;
-    if (chat == store::kUnstartedChat) return show(unstarted_);
+    if (chat == store::unstarted_chat) return show(unstarted_);
     if (replier_.active() && replier_.chat()->header.id == chat) return show(replier_.chat());
     storage_.read(
         [chat](store::ChatStore& chats) {
@@ -52,7 +52,7 @@ void Conversation::open(store::Id chat) {
 }
 
 void Conversation::startNew() {
-    open(store::kUnstartedChat);
+    open(store::unstarted_chat);
 }
 
 void Conversation::close(store::Id chat) {
@@ -89,7 +89,7 @@ void Conversation::set_draft(const QString& text) {
 }
 
 bool Conversation::attach(const store::Attachment& attachment) {
-    if (chat_->header.draft_attachments.size() >= kMostAttachments) return false;
+    if (chat_->header.draft_attachments.size() >= most_attachments) return false;
     chat_->header.draft_attachments.append(attachment);
     save_header_soon();
     emit draftChanged();

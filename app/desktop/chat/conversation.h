@@ -22,7 +22,7 @@ class Conversation : public QObject {
     Q_PROPERTY(bool hasDraft READ has_draft NOTIFY draftChanged)
 
 public:
-    static constexpr qsizetype kMostAttachments = 32;
+    static constexpr qsizetype most_attachments = 32;
 
     Conversation(Storage& storage, ModelSession& session, Replier& replier);
     ~Conversation() override;
@@ -84,7 +84,7 @@ private:
     Replier& replier_;
     std::shared_ptr<store::Chat> unstarted_ = std::make_shared<store::Chat>();
     std::shared_ptr<store::Chat> chat_ = unstarted_;
-    store::Id wanted_ = store::kUnstartedChat;  ///< On view, or on its way from the store.
+    store::Id wanted_ = store::unstarted_chat;  ///< On view, or on its way from the store.
     Transcript rows_;
     TextSelection selection_{rows_};
     QTimer header_timer_;

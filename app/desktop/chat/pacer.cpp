@@ -6,9 +6,9 @@
 namespace spillway::desktop {
 
 void Pacer::grow(qsizetype length, Seconds now) {
-    constexpr Seconds kLongestDelay(5);
+    constexpr Seconds longest_delay(5);
     // The tokens of one burst come close together, and share the time that its first was given.
-    const Seconds gap = std::min(now - grew_at_.value_or(now), kLongestDelay);
+    const Seconds gap = std::min(now - grew_at_.value_or(now), longest_delay);
     from_ = position(now);
     due_ = std::max(due_, now + gap);
     grew_at_ = now;

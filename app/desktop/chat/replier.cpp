@@ -5,9 +5,9 @@
 namespace spillway::desktop {
 namespace {
 
-constexpr std::chrono::milliseconds kDrawInterval(33);
-constexpr std::chrono::milliseconds kCommitInterval(800);
-constexpr std::chrono::milliseconds kStopPatience(100);
+constexpr std::chrono::milliseconds draw_interval(33);
+constexpr std::chrono::milliseconds commit_interval(800);
+constexpr std::chrono::milliseconds stop_patience(100);
 
 std::vector<Message> prompt_messages(const store::Chat& chat) {
     std::vector<Message> messages;
@@ -102,7 +102,7 @@ void Replier::ask(const Request& request) {
 void Replier::stop() {
     if (!job_) return abandon();
     link_.engine().cancel(*job_);
-    if (!stop_timer_.isActive()) stop_timer_.start(kStopPatience);
+    if (!stop_timer_.isActive()) stop_timer_.start(stop_patience);
 }
 
 void Replier::abandon() {
@@ -139,15 +139,15 @@ void Replier::add_text(const QString& text) {
         reply().details.first_token_s = seconds_on(reply_clock_);
         set_status({}, 1);
     }
-    if (!draw_timer_.isActive()) draw_timer_.start(kDrawInterval);
-    if (!commit_timer_.isActive()) commit_timer_.start(kCommitInterval);
+    if (!draw_timer_.isActive()) draw_timer_.start(draw_interval);
+    if (!commit_timer_.isActive()) commit_timer_.start(commit_interval);
 }
 
 void Replier::draw() {
     const QString& text = reply().text;
     qsizetype length = pacer_.shown(Seconds(seconds_on(reply_clock_)));
     if (length < text.size() && text[length].isLowSurrogate()) ++length;
-    if (length < text.size()) draw_timer_.start(kDrawInterval);
+    if (length < text.size()) draw_timer_.start(draw_interval);
     if (std::exchange(writing_.shown_chars, length) != length) emit grew();
 }
 
@@ -176,10 +176,10 @@ void Replier::on_failed(const event::Failed& failed) {
 }
 
 void Replier::on_remote_finished(const ReplyStream::Outcome& outcome) {
-    constexpr double kShortestTimedS = 0.05;  // Any quicker, and the reply came all at once.
+    constexpr double shortest_timed_s = 0.05;  // Any quicker, and the reply came all at once.
     store::ReplyDetails& details = reply().details;
     const double writing_s = seconds_on(reply_clock_) - details.first_token_s;
-    const bool timed = outcome.reply_tokens > 1 && writing_s > kShortestTimedS;
+    const bool timed = outcome.reply_tokens > 1 && writing_s > shortest_timed_s;
     details.tokens_per_s = timed ? (outcome.reply_tokens - 1) / writing_s : 0;
     details.tokens_per_pass = 0;
     end(outcome.hit_limit ? store::Ending::OutOfRoom : store::Ending::Complete);

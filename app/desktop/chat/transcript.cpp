@@ -42,7 +42,7 @@ QString details_line(const store::ReplyDetails& details) {
     if (!details.model.isEmpty()) parts << details.model;
     if (!details.remote_host.isEmpty()) parts << "remote, on " + details.remote_host;
     if (details.tokens_per_s > 0) parts << short_number(details.tokens_per_s) + " tokens/s";
-    if (details.tokens_per_pass >= kLeastNotableTokensPerPass)
+    if (details.tokens_per_pass >= least_notable_tokens_per_pass)
         parts << short_number(details.tokens_per_pass) + " tokens a pass";
     if (details.first_token_s > 0)
         parts << short_number(details.first_token_s) + " s to first token";

@@ -12,9 +12,9 @@ Notices::Notices() {
 }
 
 void Notices::report(const QString& problem) {
-    constexpr qsizetype kMostShown = 4;
+    constexpr qsizetype most_shown = 4;
     if (problem.isEmpty() || problems_.contains(problem)) return;
-    if (problems_.size() == kMostShown) problems_.removeFirst();
+    if (problems_.size() == most_shown) problems_.removeFirst();
     problems_.append(problem);
     emit changed();
 }

@@ -11,12 +11,12 @@ QString short_number(double value) {
 }
 
 QString size_text(uint64_t bytes) {
-    constexpr double kStep = 1024;
+    constexpr double unit_step = 1024;
     if (bytes == 0) return "0";
-    double value = static_cast<double>(bytes) / kStep;
+    double value = static_cast<double>(bytes) / unit_step;
     for (const char* unit : {" KiB", " MiB"}) {
         if (value < 1000) return short_number(value) + unit;
-        value /= kStep;
+        value /= unit_step;
     }
     return short_number(value) + " GiB";
 }

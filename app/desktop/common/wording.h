@@ -6,7 +6,7 @@
 namespace spillway::desktop {
 
 /// Anything less would be written as 1.0, which is no news.
-constexpr double kLeastNotableTokensPerPass = 1.05;
+constexpr double least_notable_tokens_per_pass = 1.05;
 
 /// Two or three significant digits: "0.19", "2.4", "180".
 QString short_number(double value);

@@ -12,11 +12,11 @@
 namespace spillway::desktop {
 namespace {
 
-constexpr int kSilenceLimitMs = 120'000;
-constexpr qint64 kDocumentLimitBytes = 16 << 20;
-constexpr qint64 kChunkBytes = 4 << 20;
-constexpr int kHttpOk = 200;
-constexpr int kHttpPartial = 206;
+constexpr int silence_limit_ms = 120'000;
+constexpr qint64 document_limit_bytes = 16 << 20;
+constexpr qint64 chunk_bytes = 4 << 20;
+constexpr int http_ok = 200;
+constexpr int http_partial = 206;
 
 [[noreturn]] void fail_request(const QNetworkReply& reply) {
     const QString host = reply.request().url().host();
@@ -39,7 +39,7 @@ constexpr int kHttpPartial = 206;
 void http_get(const QUrl& url, qint64 offset,
               const std::function<void(const QByteArray& data, bool from_start)>& on_data) {
     QNetworkRequest request(url);
-    request.setTransferTimeout(kSilenceLimitMs);
+    request.setTransferTimeout(silence_limit_ms);
     if (offset > 0) request.setRawHeader("Range", "bytes=" + QByteArray::number(offset) + '-');
     QNetworkAccessManager network;
     QNetworkReply* reply = network.get(request);
@@ -52,8 +52,8 @@ void http_get(const QUrl& url, qint64 offset,
     while (!reply->isFinished()) {
         waiting.exec();
         const int status = reply->attribute(QNetworkRequest::HttpStatusCodeAttribute).toInt();
-        const bool has_body = (status == kHttpOk || status == kHttpPartial) && reply->isOpen();
-        on_data(has_body ? reply->readAll() : QByteArray(), status == kHttpOk);
+        const bool has_body = (status == http_ok || status == http_partial) && reply->isOpen();
+        on_data(has_body ? reply->readAll() : QByteArray(), status == http_ok);
     }
     if (reply->error() != QNetworkReply::NoError) fail_request(*reply);
 }
@@ -63,7 +63,7 @@ bool has_checksum(QFile& file, const RemoteFile& remote, const OnBytes& on_bytes
                                                : QCryptographicHash::Sha256);
     if (remote.is_git_blob) hash.addData("blob " + QByteArray::number(remote.bytes) + '\0');
     file.seek(0);
-    for (QByteArray chunk; !(chunk = file.read(kChunkBytes)).isEmpty();) {
+    for (QByteArray chunk; !(chunk = file.read(chunk_bytes)).isEmpty();) {
         hash.addData(chunk);
         on_bytes(remote.bytes);
     }
@@ -76,7 +76,7 @@ QByteArray fetch_document(const QUrl& url, const OnBytes& on_bytes) {
     QByteArray document;
     http_get(url, 0, [&](const QByteArray& data, bool /*from_start*/) {
         document += data;
-        if (document.size() > kDocumentLimitBytes) store::fail(url.host() + " sent too much.");
+        if (document.size() > document_limit_bytes) store::fail(url.host() + " sent too much.");
         on_bytes(document.size());
     });
     return document;

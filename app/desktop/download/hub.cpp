@@ -105,12 +105,12 @@ void fetch_all(const QList<RemoteFile>& files, const QDir& folder, double extra_
 
 QString fetch_and_convert(const QList<RemoteFile>& files, const QDir& folder,
                           const OnStep& on_step) {
-    constexpr double kConvertedShare = 0.55;  // Q8_0 against 16-bit weights.
+    constexpr double converted_share = 0.55;  // Q8_0 against 16-bit weights.
     QString gguf = folder.filePath(folder.dirName() + "-Q8_0.gguf");
     if (QFileInfo::exists(gguf)) return gguf;
     // The importer names the model after its folder.
     QDir source(folder.filePath(folder.dirName()));
-    fetch_all(files, source, kConvertedShare, on_step);
+    fetch_all(files, source, converted_share, on_step);
     import_safetensors(
         source.path().toStdString(), gguf.toStdString(), [&](uint64_t done, uint64_t total) {
             on_step("Converting", static_cast<qint64>(done), static_cast<qint64>(total));

@@ -5,11 +5,11 @@
 namespace spillway::desktop {
 namespace {
 
-constexpr double kSaturatedShare = 0.85;
-constexpr uint64_t kNotableVramBytes = 1ULL << 30;
+constexpr double saturated_share = 0.85;
+constexpr uint64_t notable_vram_bytes = 1ULL << 30;
 
 QString limit_clause(const QString& link, double rate, double ceiling) {
-    const bool saturated = ceiling > 0 && rate >= kSaturatedShare * ceiling;
+    const bool saturated = ceiling > 0 && rate >= saturated_share * ceiling;
     return link + (saturated ? " is saturated" : " sets the pace");
 }
 
@@ -20,7 +20,7 @@ QString upload_remedy(const Plan& plan, const Telemetry& now) {
     if (const int spare = plan.auto_resident_layers - plan.resident_layers; spare > 0) {
         return counted(spare, "more layer") + " would fit in VRAM";
     }
-    if (now.vram_used_bytes > now.vram_engine_bytes + kNotableVramBytes) {
+    if (now.vram_used_bytes > now.vram_engine_bytes + notable_vram_bytes) {
         return "other programs hold " + size_text(now.vram_used_bytes - now.vram_engine_bytes) +
                " of VRAM that could keep more layers resident";
     }

@@ -7,12 +7,12 @@
 namespace spillway::desktop {
 
 void Gauge::add(double value, double ceiling) {
-    constexpr double kSteps = 100;
+    constexpr double height_steps = 100;
     values_.append(value);
-    if (values_.size() > kSamples) values_.removeFirst();
+    if (values_.size() > history_samples) values_.removeFirst();
     const double top = std::max(ceiling, *std::max_element(values_.cbegin(), values_.cend()));
     const auto height = [top](double amount) {
-        return top > 0 ? std::round(amount / top * kSteps) / kSteps : 0;
+        return top > 0 ? std::round(amount / top * height_steps) / height_steps : 0;
     };
     QList<double> heights;
     for (const double sample : values_) heights.append(height(sample));
@@ -30,9 +30,9 @@ void Gauge::describe(const QString& reading, const QString& caption) {
 }
 
 double Gauge::recent() const {
-    constexpr qsizetype kRecentSamples = 4;
+    constexpr qsizetype recent_samples = 4;
     const auto end = values_.cend();
-    const auto start = std::find_if(end - std::min(kRecentSamples, values_.size()), end,
+    const auto start = std::find_if(end - std::min(recent_samples, values_.size()), end,
                                     [](double value) { return value > 0; });
     return start == end ? 0 : std::accumulate(start, end, 0.0) / static_cast<double>(end - start);
 }

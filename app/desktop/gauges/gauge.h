@@ -16,7 +16,7 @@ class Gauge : public QObject {
     Q_PROPERTY(QString caption MEMBER caption_ NOTIFY textChanged)
 
 public:
-    static constexpr int kSamples = 120;
+    static constexpr int history_samples = 120;
 
     /// `ceiling` is 0 where none is known.
     void add(double value, double ceiling);

@@ -64,7 +64,7 @@ void Monitor::on_telemetry(const Telemetry& now) {
 }
 
 QString Monitor::tokens_per_pass() const {
-    if (tokens_per_pass_ < kLeastNotableTokensPerPass) return {};
+    if (tokens_per_pass_ < least_notable_tokens_per_pass) return {};
     return short_number(tokens_per_pass_) + " a pass";
 }
 

@@ -28,7 +28,7 @@ void Sparkline::paint(QPainter* painter) {
         painter->drawLine(QLineF(0, y_of(ceiling), width(), y_of(ceiling)));
     }
 
-    const double step = width() / (Gauge::kSamples - 1);
+    const double step = width() / (Gauge::history_samples - 1);
     const double left = width() - step * static_cast<double>(gauge_->heights().size() - 1);
     QPolygonF line;
     for (const double share : gauge_->heights()) {

@@ -65,7 +65,7 @@ public:
     }
 
 private:
-    static constexpr int kDeepest = 32;
+    static constexpr int deepest_nesting = 32;
 
     bool take(QChar wanted) {
         if (!rest_.startsWith(wanted)) return false;
@@ -88,7 +88,7 @@ private:
     }
 
     QString atom() {
-        if (depth_ == kDeepest) return std::exchange(rest_, {}).toString().toHtmlEscaped();
+        if (depth_ == deepest_nesting) return std::exchange(rest_, {}).toString().toHtmlEscaped();
         const QChar first = rest_[0];
         rest_ = rest_.sliced(1);
         ++depth_;

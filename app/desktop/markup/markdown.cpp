@@ -13,7 +13,7 @@ namespace spillway::desktop {
 namespace {
 
 /// A short text can spell a huge table, or one long link many times. That is shown as written.
-constexpr qsizetype kLongestHtmlChars = 100'000;
+constexpr qsizetype longest_html_chars = 100'000;
 
 QString attribute_text(const MD_ATTRIBUTE& attribute) {
     return QString::fromUtf8(attribute.text, attribute.size).replace("&amp;", "&");
@@ -26,11 +26,11 @@ public:
 
     void enter(MD_BLOCKTYPE type, const void* detail) {
         // Qt lays out nested tables in a time that grows very fast with their depth.
-        constexpr int kDeepestTable = 6;
+        constexpr int deepest_table = 6;
         const bool opens_table = type == MD_BLOCK_UL || type == MD_BLOCK_OL ||
                                  type == MD_BLOCK_QUOTE || type == MD_BLOCK_TABLE;
         blocks_.push_back({.table_depth = blocks_.back().table_depth + (opens_table ? 1 : 0)});
-        if (blocks_.back().table_depth > kDeepestTable) return wrap("<div>", "</div>");
+        if (blocks_.back().table_depth > deepest_table) return wrap("<div>", "</div>");
         start_block(type, detail);
     }
 
@@ -160,7 +160,7 @@ private:
 template <typename Type>
 int on_enter(Type type, void* detail, void* writer) {
     static_cast<HtmlWriter*>(writer)->enter(type, detail);
-    return static_cast<HtmlWriter*>(writer)->html.size() > kLongestHtmlChars ? -1 : 0;
+    return static_cast<HtmlWriter*>(writer)->html.size() > longest_html_chars ? -1 : 0;
 }
 
 template <typename Type>

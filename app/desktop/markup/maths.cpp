@@ -8,17 +8,17 @@ namespace spillway::desktop {
 namespace {
 
 // Unicode noncharacters, which no text needs.
-constexpr QChar kMarkerStart(0xFDD0);
-constexpr QChar kMarkerEnd(0xFDD1);
+constexpr QChar marker_start(0xFDD0);
+constexpr QChar marker_end(0xFDD1);
 
 QString formula_marker(qsizetype index) {
-    return kMarkerStart + QString::number(index) + kMarkerEnd;
+    return marker_start + QString::number(index) + marker_end;
 }
 
 }  // namespace
 
 HiddenMaths::HiddenMaths(QString source) {
-    source.replace(kMarkerStart, QChar::ReplacementCharacter);
+    source.replace(marker_start, QChar::ReplacementCharacter);
     static const QRegularExpression pattern(
         R"re( (`+) [^`]+ \1 | https?://\S+ | \\[\\$]     # Code, links and escapes are passed over.
             | (?| \$\$ ([^$]+) \$\$ | \\\[ ([\s\S]+?) \\\]

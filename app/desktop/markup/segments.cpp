@@ -7,8 +7,8 @@ namespace spillway::desktop {
 namespace {
 
 /// Paragraphs share a segment up to this length, so that a selection can run across them.
-constexpr qsizetype kProseChars = 1200;
-constexpr qsizetype kLongestPieceChars = 2400;
+constexpr qsizetype prose_chars = 1200;
+constexpr qsizetype longest_piece_chars = 2400;
 
 struct Fence {
     qsizetype indent = 0;
@@ -41,7 +41,7 @@ std::optional<Fence> fence_in(QStringView line) {
 void add_prose(QList<Segment>& segments, const QString& source) {
     if (QStringView(source).trimmed().isEmpty()) return;
     // A table or a list is better whole, so prose may run to twice the length before it is cut.
-    if (source.size() <= 2 * kLongestPieceChars) {
+    if (source.size() <= 2 * longest_piece_chars) {
         segments.append({.source = source});
         return;
     }
@@ -76,7 +76,7 @@ QList<Segment> split_markdown(const QString& text) {
         } else {
             const bool starts_block =
                 pending.endsWith("\n\n") && !line.isEmpty() && !line[0].isSpace();
-            if (starts_block && pending.size() > kProseChars) {
+            if (starts_block && pending.size() > prose_chars) {
                 add_prose(segments, std::exchange(pending, {}));
             }
             pending.append(line).append('\n');
@@ -93,8 +93,8 @@ QList<Segment> split_markdown(const QString& text) {
 QStringList split_plain(const QString& text) {
     QStringList pieces;
     QStringView rest = text;
-    while (rest.size() > kLongestPieceChars) {
-        const QStringView most = rest.first(kLongestPieceChars);
+    while (rest.size() > longest_piece_chars) {
+        const QStringView most = rest.first(longest_piece_chars);
         qsizetype length = most.lastIndexOf('\n') + 1;
         if (length == 0) length = most.lastIndexOf(' ') + 1;
         if (length == 0) length = most.size() - (most.back().isHighSurrogate() ? 1 : 0);
@@ -106,18 +106,20 @@ QStringList split_plain(const QString& text) {
 }
 
 Reasoned split_reasoning(const QString& text, bool opened_before) {
-    constexpr QStringView kOpen = u"<think>";
-    constexpr QStringView kClose = u"</think>";
+    constexpr QStringView opening_tag = u"<think>";
+    constexpr QStringView closing_tag = u"</think>";
     const QStringView whole = QStringView(text).trimmed();
-    const bool opened = opened_before || whole.startsWith(kOpen);
-    const QStringView rest = whole.startsWith(kOpen) ? whole.sliced(kOpen.size()) : whole;
-    const qsizetype end = rest.indexOf(kClose);
+    const bool opened = opened_before || whole.startsWith(opening_tag);
+    const QStringView rest =
+        whole.startsWith(opening_tag) ? whole.sliced(opening_tag.size()) : whole;
+    const qsizetype end = rest.indexOf(closing_tag);
     if (opened && end < 0) return {rest.trimmed().toString(), {}, true};
     // A remote model's template may have written the opening tag, unknown to us.
-    const bool closed_alone = end > 0 && rest[end - 1] == '\n' && !rest.first(end).contains(kOpen);
+    const bool closed_alone =
+        end > 0 && rest[end - 1] == '\n' && !rest.first(end).contains(opening_tag);
     if (!opened && !closed_alone) return {.answer = text};
     return {rest.first(end).trimmed().toString(),
-            rest.sliced(end + kClose.size()).trimmed().toString()};
+            rest.sliced(end + closing_tag.size()).trimmed().toString()};
 }
 
 }  // namespace spillway::desktop

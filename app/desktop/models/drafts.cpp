@@ -12,8 +12,8 @@ bool is_small_enough(uint64_t draft_parameters, const ModelInfo& model) {
 /// A larger draft guesses better, but evicts more layers. The best is taken to be the nearest to a
 /// twentieth of the model.
 double misfit(double draft_size, double model_size) {
-    constexpr double kBestShare = 0.05;
-    return std::abs(std::log(draft_size / (kBestShare * model_size)));
+    constexpr double best_share = 0.05;
+    return std::abs(std::log(draft_size / (best_share * model_size)));
 }
 
 bool can_draft(const ModelInfo& draft, const ModelInfo& model) {

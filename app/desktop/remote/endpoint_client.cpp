@@ -11,8 +11,8 @@
 namespace spillway::desktop {
 namespace {
 
-constexpr int kStatusOk = 200;
-constexpr qint64 kLongestBodyBytes = 4 << 20;
+constexpr int status_ok = 200;
+constexpr qint64 longest_body_bytes = 4 << 20;
 
 bool continues_reply(const Request& request) {
     return !request.messages.empty() && request.messages.back().role == "assistant";
@@ -82,21 +82,21 @@ void EndpointClient::cancel() {
 
 void EndpointClient::send(const store::Endpoint& endpoint, const QString& path,
                           const QByteArray& body) {
-    constexpr int kListingSilenceMs = 20'000;
-    constexpr int kReplySilenceMs = 600'000;  // A long prompt may take minutes.
+    constexpr int listing_silence_ms = 20'000;
+    constexpr int reply_silence_ms = 600'000;  // A long prompt may take minutes.
     cancel();
     endpoint_ = endpoint;
     QNetworkRequest request(endpoint.url + path);
     request.setAttribute(QNetworkRequest::RedirectPolicyAttribute,
                          QNetworkRequest::ManualRedirectPolicy);
-    request.setTransferTimeout(body.isEmpty() ? kListingSilenceMs : kReplySilenceMs);
+    request.setTransferTimeout(body.isEmpty() ? listing_silence_ms : reply_silence_ms);
     request.setHeader(QNetworkRequest::ContentTypeHeader, "application/json");
     request.setRawHeader("Accept-Encoding", "identity");  // Compression holds events back.
     if (!endpoint.key.isEmpty())
         request.setRawHeader("Authorization", "Bearer " + endpoint.key.toUtf8());
     if (!network_) network_.emplace();
     reply_ = body.isEmpty() ? network_->get(request) : network_->post(request, body);
-    reply_->setReadBufferSize(kLongestBodyBytes);
+    reply_->setReadBufferSize(longest_body_bytes);
 }
 
 int EndpointClient::status() const {
@@ -104,13 +104,13 @@ int EndpointClient::status() const {
 }
 
 void EndpointClient::read_events() {
-    if (status() != kStatusOk || !reply_->isOpen()) return;
+    if (status() != status_ok || !reply_->isOpen()) return;
     if (const QString text = stream_.push(reply_->readAll()); !text.isEmpty()) emit wrote(text);
     if (!stream_.outcome().error.isEmpty()) fail("%1 failed", stream_.outcome().error);
 }
 
 void EndpointClient::end_reply() {
-    if (status() != kStatusOk) return fail_by_status();
+    if (status() != status_ok) return fail_by_status();
     read_events();
     if (reply_ == nullptr) return;
     if (!stream_.outcome().complete) return fail("The connection to %1 ended before the reply did");
@@ -119,7 +119,7 @@ void EndpointClient::end_reply() {
 }
 
 void EndpointClient::end_listing() {
-    if (status() != kStatusOk || !reply_->isOpen()) return fail_by_status();
+    if (status() != status_ok || !reply_->isOpen()) return fail_by_status();
     const QJsonArray entries = QJsonDocument::fromJson(reply_->readAll())["data"].toArray();
     QStringList models;
     for (const QJsonValue entry : entries) models.append(entry["id"].toString());
@@ -138,11 +138,11 @@ void EndpointClient::fail_by_status() {
 }
 
 void EndpointClient::fail(const QString& sentence, QString detail) {
-    constexpr qsizetype kLongestDetail = 300;
+    constexpr qsizetype longest_detail = 300;
     cancel();
     if (!endpoint_.key.isEmpty()) detail.replace(endpoint_.key, "[key]");
     QString message = sentence.arg(host_of(endpoint_));
-    if (!detail.isEmpty()) message += ": " + store::tidy_title(detail, kLongestDetail);
+    if (!detail.isEmpty()) message += ": " + store::tidy_title(detail, longest_detail);
     emit failed(message.endsWith('.') ? message : message + '.');
 }
 

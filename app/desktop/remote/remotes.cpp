@@ -49,8 +49,8 @@ void Remotes::remove(int row) {
 }
 
 void Remotes::on_listed(const QStringList& models) {
-    constexpr qsizetype kMostOffered = 200;
-    if (models.size() > 1) return show_adding(false, {}, models.mid(0, kMostOffered));
+    constexpr qsizetype most_offered = 200;
+    if (models.size() > 1) return show_adding(false, {}, models.mid(0, most_offered));
     adding_.model = models[0];
     keep_adding();
 }

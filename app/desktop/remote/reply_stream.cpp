@@ -6,13 +6,13 @@
 namespace spillway::desktop {
 
 QString ReplyStream::push(const QByteArray& bytes) {
-    constexpr qsizetype kLongestLineBytes = 4 << 20;
+    constexpr qsizetype longest_line_bytes = 4 << 20;
     QString text;
     for (const char byte : bytes) {
         if (!outcome_.error.isEmpty()) break;
         if (byte != '\n' && byte != '\r') {
             line_ += byte;
-            if (line_.size() > kLongestLineBytes) outcome_.error = "it sent a line of over 4 MiB";
+            if (line_.size() > longest_line_bytes) outcome_.error = "it sent a line of over 4 MiB";
             continue;
         }
         const QByteArray line = std::exchange(line_, {});

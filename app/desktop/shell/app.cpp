@@ -58,8 +58,8 @@ void App::openFiles(const QList<QUrl>& files) {
 
 void App::attach(const QStringList& paths) {
     const QString too_many =
-        QString("A message can have at most %1 attachments.").arg(Conversation::kMostAttachments);
-    if (paths.size() > Conversation::kMostAttachments) return notices_.report(too_many);
+        QString("A message can have at most %1 attachments.").arg(Conversation::most_attachments);
+    if (paths.size() > Conversation::most_attachments) return notices_.report(too_many);
     for (const QString& path : paths) {
         file_tasks_.run([path] { return read_attachment(path); },
                         [this, too_many](const store::Attachment& text) {

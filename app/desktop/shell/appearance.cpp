@@ -8,13 +8,13 @@
 namespace spillway::desktop {
 namespace {
 
-constexpr const char* kPortalService = "org.freedesktop.portal.Desktop";
-constexpr const char* kPortalPath = "/org/freedesktop/portal/desktop";
-constexpr const char* kPortalSettings = "org.freedesktop.portal.Settings";
-constexpr const char* kAppearanceGroup = "org.freedesktop.appearance";
-constexpr const char* kSchemeKey = "color-scheme";
-constexpr uint kPrefersDark = 1;
-constexpr uint kPrefersLight = 2;
+constexpr const char* portal_service = "org.freedesktop.portal.Desktop";
+constexpr const char* portal_path = "/org/freedesktop/portal/desktop";
+constexpr const char* portal_settings = "org.freedesktop.portal.Settings";
+constexpr const char* appearance_group = "org.freedesktop.appearance";
+constexpr const char* scheme_key = "color-scheme";
+constexpr uint prefers_dark = 1;
+constexpr uint prefers_light = 2;
 
 bool palette_is_dark() {
     return QGuiApplication::palette().window().color().lightnessF() < 0.5;
@@ -27,17 +27,17 @@ Appearance::Appearance(Storage& storage) : storage_(storage), system_is_dark_(pa
     if (qEnvironmentVariableIsEmpty("DBUS_SESSION_BUS_ADDRESS")) return;
     QDBusConnection bus = QDBusConnection::sessionBus();
     qRegisterMetaType<QDBusVariant>();  // The slot's types are looked up by name.
-    bus.connect(kPortalService, kPortalPath, kPortalSettings, "SettingChanged", this,
+    bus.connect(portal_service, portal_path, portal_settings, "SettingChanged", this,
                 SLOT(on_portal_setting(QString, QString, QDBusVariant)));
     auto read =
-        QDBusMessage::createMethodCall(kPortalService, kPortalPath, kPortalSettings, "Read");
-    read << QString(kAppearanceGroup) << QString(kSchemeKey);
+        QDBusMessage::createMethodCall(portal_service, portal_path, portal_settings, "Read");
+    read << QString(appearance_group) << QString(scheme_key);
     auto* watcher = new QDBusPendingCallWatcher(bus.asyncCall(read), this);
     connect(watcher, &QDBusPendingCallWatcher::finished, this, [this, watcher] {
         // Read wraps its answer in two variants.
         const QDBusPendingReply<QDBusVariant> reply = *watcher;
         if (!reply.isValid()) return;
-        on_portal_setting(kAppearanceGroup, kSchemeKey,
+        on_portal_setting(appearance_group, scheme_key,
                           reply.value().variant().value<QDBusVariant>());
     });
 }
@@ -48,9 +48,9 @@ bool Appearance::dark() const {
 
 void Appearance::on_portal_setting(const QString& group, const QString& key,
                                    const QDBusVariant& value) {
-    if (group != kAppearanceGroup || key != kSchemeKey) return;
+    if (group != appearance_group || key != scheme_key) return;
     const uint scheme = value.variant().toUInt();
-    system_is_dark_ = scheme == kPrefersDark || (scheme != kPrefersLight && palette_is_dark());
+    system_is_dark_ = scheme == prefers_dark || (scheme != prefers_light && palette_is_dark());
     emit changed();
 }
 

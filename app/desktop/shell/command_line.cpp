@@ -8,11 +8,11 @@
 namespace spillway::desktop {
 namespace {
 
-constexpr int kWrongUsage = 2;
+constexpr int wrong_usage = 2;
 
 [[noreturn]] void reject_usage(const QString& reason) {
     std::fprintf(stderr, "spillway: %s\n", qUtf8Printable(reason));
-    std::exit(kWrongUsage);
+    std::exit(wrong_usage);
 }
 
 std::optional<int> parse_count(std::string_view text) {

@@ -11,8 +11,8 @@
 namespace spillway::desktop {
 
 void log_to_file() {
-    constexpr size_t kFileBytes = 1 << 20;
-    constexpr size_t kOldFiles = 2;
+    constexpr size_t log_file_bytes = 1 << 20;
+    constexpr size_t old_files = 2;
     QString state = qEnvironmentVariable("XDG_STATE_HOME");
     if (!state.startsWith('/')) state = QDir::homePath() + "/.local/state";
     spdlog::file_event_handlers keep_private;
@@ -23,7 +23,7 @@ void log_to_file() {
         store::make_private_folder(state + "/spillway");
         spdlog::set_default_logger(
             spdlog::rotating_logger_mt("spillway", state.toStdString() + "/spillway/spillway.log",
-                                       kFileBytes, kOldFiles, false, keep_private));
+                                       log_file_bytes, old_files, false, keep_private));
         spdlog::flush_on(spdlog::level::info);
     } catch (const std::exception& error) {
         qWarning("No log file: %s", error.what());

@@ -20,13 +20,13 @@ QString launch_socket_path() {
 }  // namespace
 
 bool hand_to_running_window(const QString& model) {
-    constexpr int kPatienceMs = 1000;
+    constexpr int patience_ms = 1000;
     QLocalSocket socket;
     socket.connectToServer(launch_socket_path());
-    if (!socket.waitForConnected(kPatienceMs)) return false;
+    if (!socket.waitForConnected(patience_ms)) return false;
     if (model.isEmpty()) return true;
     socket.write(QFileInfo(model).absoluteFilePath().toUtf8());
-    return socket.waitForBytesWritten(kPatienceMs);
+    return socket.waitForBytesWritten(patience_ms);
 }
 
 LaunchListener::LaunchListener(const std::function<void(const QString& model)>& on_launch) {

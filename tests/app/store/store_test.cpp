@@ -83,7 +83,7 @@ private slots:
         chats.save({.id = 1, .title = "Old", .updated_ms = 1});
         chats.save({.id = 2, .title = "Middle", .updated_ms = 2});
         chats.save({.id = 3, .title = "New", .updated_ms = 3});
-        chats.save({.id = kUnstartedChat, .draft = "Hello"});
+        chats.save({.id = unstarted_chat, .draft = "Hello"});
         chats.pin(1, true);
         chats.rename(2, "Renamed");
         chats.save({.id = 2, .title = "Middle", .updated_ms = 2, .draft = "Later"});
