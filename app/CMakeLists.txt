@@ -1,3 +1,6 @@
+add_library(spillway_reasoning STATIC reasoning.cpp)
+target_include_directories(spillway_reasoning PUBLIC .)
+
 add_subdirectory(server)
 add_subdirectory(cli)
 if(SPILLWAY_DESKTOP)

@@ -21,7 +21,7 @@ std::string PendingReply::await_start() {
         throw ApiError(400, "invalid_prompt", failed->message);
     }
     if (starts_message_) {
-        using enum ReasoningSplitter::Start;
+        using enum ReasoningSplitter::State;
         splitter_ = ReasoningSplitter(loaded->opens_reasoning ? Reasoning : Undecided);
     }
     return loaded->model.name;

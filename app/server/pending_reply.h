@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/reasoning.h"
+#include "reasoning.h"
 #include "server/shared_engine.h"
 
 namespace spillway::server {
@@ -24,7 +24,7 @@ private:
     SharedEngine& engine_;
     std::function<void()> check_wanted_;
     bool starts_message_;
-    ReasoningSplitter splitter_{ReasoningSplitter::Start::Content};
+    ReasoningSplitter splitter_{ReasoningSplitter::State::Content};
     std::optional<Event> first_event_;
     SharedEngine::Turn turn_;
 };

@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "reasoning.h"
 #include "server/api_error.h"
-#include "server/reasoning.h"
 #include "server/requests.h"
 
 namespace spillway::server {

@@ -210,10 +210,7 @@ private:
             return;
         }
         ReplyText whole;
-        const ReplyStats stats = reply->read([&](const ReplyText& part) {
-            whole.reasoning += part.reasoning;
-            whole.content += part.content;
-        });
+        const ReplyStats stats = reply->read([&](const ReplyText& part) { whole += part; });
         send_json(response, 200, writer.whole(whole, stats));
     }
 

@@ -3,6 +3,8 @@
 #include <QStringTokenizer>
 #include <optional>
 
+#include "reasoning.h"
+
 namespace spillway::desktop {
 namespace {
 
@@ -57,6 +59,12 @@ void add_code(QList<Segment>& segments, QString source, const Fence& fence) {
     }
 }
 
+/// A remote model's template may have written the opening tag, unknown to us.
+bool closes_unopened(std::string_view reply) {
+    const size_t end = reply.find(think_closing);
+    return end < reply.find(think_opening) && reply.substr(0, end).ends_with('\n');
+}
+
 }  // namespace
 
 QList<Segment> split_markdown(const QString& text) {
@@ -106,20 +114,16 @@ QStringList split_plain(const QString& text) {
 }
 
 Reasoned split_reasoning(const QString& text, bool opened_before) {
-    constexpr QStringView opening_tag = u"<think>";
-    constexpr QStringView closing_tag = u"</think>";
-    const QStringView whole = QStringView(text).trimmed();
-    const bool opened = opened_before || whole.startsWith(opening_tag);
-    const QStringView rest =
-        whole.startsWith(opening_tag) ? whole.sliced(opening_tag.size()) : whole;
-    const qsizetype end = rest.indexOf(closing_tag);
-    if (opened && end < 0) return {rest.trimmed().toString(), {}, true};
-    // A remote model's template may have written the opening tag, unknown to us.
-    const bool closed_alone =
-        end > 0 && rest[end - 1] == '\n' && !rest.first(end).contains(opening_tag);
-    if (!opened && !closed_alone) return {.answer = text};
-    return {rest.first(end).trimmed().toString(),
-            rest.sliced(end + closing_tag.size()).trimmed().toString()};
+    const std::string reply = text.toStdString();
+    const bool has_tag =
+        QStringView(text).trimmed().startsWith(QLatin1String(think_opening.data()));
+    const bool tag_missing = !has_tag && (opened_before || closes_unopened(reply));
+    using enum ReasoningSplitter::State;
+    ReasoningSplitter splitter(tag_missing ? Reasoning : Undecided);
+    ReplyText parts = splitter.push(reply);
+    parts += splitter.finish();
+    return {QString::fromStdString(parts.reasoning), QString::fromStdString(parts.content),
+            splitter.in_reasoning()};
 }
 
 }  // namespace spillway::desktop

@@ -158,6 +158,10 @@ private slots:
             QCOMPARE(split_reasoning(text).reasoning, "Hmm");
             QCOMPARE(split_reasoning(text).answer, "Yes");
         }
+        for (const QString text : {"Hmm</think>Yes", "<think>Hmm</think>Yes"}) {
+            QCOMPARE(split_reasoning(text, true).reasoning, "Hmm");
+        }
+        QCOMPARE(split_reasoning("End with </think>").answer, "End with </think>");
         QCOMPARE(split_reasoning("Use <think> and </think>").reasoning, "");
     }
 

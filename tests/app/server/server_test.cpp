@@ -10,9 +10,9 @@
 #include <future>
 
 #include "engine/runtime/engine_client.h"
+#include "reasoning.h"
 #include "server/access.h"
 #include "server/api_error.h"
-#include "server/reasoning.h"
 #include "server/server.h"
 #include "support/compare.h"
 #include "support/random_model.h"
@@ -358,17 +358,15 @@ private Q_SLOTS:
     }
 
     void reasoning_is_parted_from_content_wherever_the_text_is_cut() {
-        using enum ReasoningSplitter::Start;
-        const auto check = [](ReasoningSplitter::Start start, std::string_view text,
+        using enum ReasoningSplitter::State;
+        const auto check = [](ReasoningSplitter::State start, std::string_view text,
                               const ReplyText& expected) {
             for (size_t step = 1; step <= text.size(); ++step) {
                 ReasoningSplitter splitter(start);
                 ReplyText whole;
                 for (size_t at = 0; at < text.size() + step; at += step) {
-                    const ReplyText part =
+                    whole +=
                         at < text.size() ? splitter.push(text.substr(at, step)) : splitter.finish();
-                    whole.reasoning += part.reasoning;
-                    whole.content += part.content;
                 }
                 QCOMPARE(whole.reasoning, expected.reasoning);
                 QCOMPARE(whole.content, expected.content);
