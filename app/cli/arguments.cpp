@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <algorithm>
 #include <limits>
 #include <sstream>
 
@@ -47,48 +48,6 @@ Reader byte_size(std::optional<uint64_t>& target) {
     };
 }
 
-Reader device_choice(DeviceChoice& target) {
-    return [&target](const std::string& name) {
-        if (name != "auto" && name != "cuda" && name != "cpu") reject(name, "auto, cuda or cpu");
-        if (name == "cuda") target = DeviceChoice::Cuda;
-        if (name == "cpu") target = DeviceChoice::Cpu;
-    };
-}
-
-Reader io_choice(IoChoice& target) {
-    return [&target](const std::string& name) {
-        if (name != "auto" && name != "uring" && name != "pread" && name != "gds")
-            reject(name, "auto, uring, pread or gds");
-        if (name == "uring") target = IoChoice::Uring;
-        if (name == "pread") target = IoChoice::Pread;
-        if (name == "gds") target = IoChoice::Gds;
-    };
-}
-
-Reader kv_type(KvType& target) {
-    return [&target](const std::string& name) {
-        if (name != "f16" && name != "q8_0") reject(name, "f16 or q8_0");
-        target = name == "f16" ? KvType::F16 : KvType::Q8_0;
-    };
-}
-
-Reader auto_or_off(bool& target) {
-    return [&target](const std::string& name) {
-        if (name != "auto" && name != "off") reject(name, "auto or off");
-        target = name == "auto";
-    };
-}
-
-Reader draft_choice(DraftChoice& target) {
-    return [&target](const std::string& name) {
-        if (name != "auto" && name != "off" && name != "lookup" && name != "self")
-            reject(name, "auto, off, lookup or self");
-        if (name == "off") target = DraftChoice::Off;
-        if (name == "lookup") target = DraftChoice::Lookup;
-        if (name == "self") target = DraftChoice::Self;
-    };
-}
-
 Reader layer_count(std::optional<int>& target) {
     return [&target](const std::string& count) {
         if (count == "auto") return;
@@ -122,6 +81,24 @@ public:
                         const std::string& help) {
         return app_->add_option(names)->description(help)->type_name(kind)->each(std::move(read));
     }
+    /// An option that takes one of at least two names.
+    template <class Value>
+    void choice(const std::string& names, Value& target,
+                const std::vector<std::pair<std::string, Value>>& values, const std::string& help) {
+        std::string kind = values.front().first;
+        std::string wanted = kind;
+        for (size_t at = 1; at < values.size(); ++at) {
+            kind += '|' + values[at].first;
+            wanted += (at + 1 < values.size() ? ", " : " or ") + values[at].first;
+        }
+        const auto read = [&target, values, wanted](const std::string& name) {
+            const auto found = std::find_if(values.begin(), values.end(),
+                                            [&](const auto& value) { return value.first == name; });
+            if (found == values.end()) reject(name, wanted);
+            target = found->second;
+        };
+        option(names, kind, read, help);
+    }
     CLI::Option* flag(const std::string& names, bool& target, const std::string& help) {
         return app_->add_flag(names, target, help);
     }
@@ -138,9 +115,16 @@ public:
     }
     void json() { flag("--json", arguments_.json, "Print the result as JSON"); }
     void hardware() {
-        option("--device", "auto|cuda|cpu", device_choice(arguments_.load.device),
+        choice("--device", arguments_.load.device,
+               {{"auto", DeviceChoice::Auto},
+                {"cuda", DeviceChoice::Cuda},
+                {"cpu", DeviceChoice::Cpu}},
                "Where to compute");
-        option("--io", "auto|uring|pread|gds", io_choice(arguments_.load.io),
+        choice("--io", arguments_.load.io,
+               {{"auto", IoChoice::Auto},
+                {"uring", IoChoice::Uring},
+                {"pread", IoChoice::Pread},
+                {"gds", IoChoice::Gds}},
                "How to read the layers on disk");
     }
 
@@ -154,11 +138,16 @@ public:
                "The most VRAM to use, such as 24G");
         option("--ram-budget", "SIZE", byte_size(load.ram_budget_bytes), "The most RAM to use");
         option("-c,--context", "N", number(load.context_tokens, 0), "Context length in tokens");
-        option("--kv-type", "f16|q8_0", kv_type(load.kv_type), "The format of the KV cache");
+        choice("--kv-type", load.kv_type, {{"f16", KvType::F16}, {"q8_0", KvType::Q8_0}},
+               "The format of the KV cache");
         option("--threads", "N", number(load.threads, 0, 1024), "CPU threads");
-        option("--cpu-assist", "auto|off", auto_or_off(load.cpu_assist),
+        choice("--cpu-assist", load.cpu_assist, {{"auto", true}, {"off", false}},
                "Let the CPU compute a share of the weights in RAM");
-        option("--draft", "auto|off|lookup|self", draft_choice(load.speculation.draft),
+        choice("--draft", load.speculation.draft,
+               {{"auto", DraftChoice::Auto},
+                {"off", DraftChoice::Off},
+                {"lookup", DraftChoice::Lookup},
+                {"self", DraftChoice::Self}},
                "What guesses the tokens that each pass checks");
         option("--draft-model", "FILE", text(load.speculation.draft_model),
                "A small model of the same family, to guess with");

@@ -27,11 +27,6 @@ inline std::array<LinkUse, 3> link_uses(const BenchPhase& phase, const Rates& ce
             use("disk", phase.disk_bytes, ceilings.disk)};
 }
 
-inline const char* bottleneck_name(Bottleneck bottleneck) {
-    if (bottleneck == Bottleneck::Compute) return "compute";
-    return bottleneck == Bottleneck::Upload ? "upload" : "disk";
-}
-
 std::string forecast_text(const Forecast& forecast);
 std::string perplexity_text(const Perplexity& perplexity);
 std::string bench_text(const BenchResult& result);

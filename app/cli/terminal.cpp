@@ -78,8 +78,7 @@ void start_logging(bool verbose) {
 
 void StatusLine::show(std::string_view text) {
     if (!is_terminal(stderr)) return;
-    // The cursor goes back to the start, so that a log line covers the status and does not follow
-    // it.
+    // The cursor goes back to the start, so that a log line covers the status.
     std::cerr << fmt::format("{}{}\r", erase_line, text);
     shown_ = true;
 }

@@ -16,6 +16,11 @@ std::string rate_text(double bytes_per_s) {
     return bytes_per_s > 0 ? fmt::format("{:.2f} GB/s", bytes_per_s / 1e9) : "not measured";
 }
 
+const char* bottleneck_name(Bottleneck bottleneck) {
+    if (bottleneck == Bottleneck::Compute) return "compute";
+    return bottleneck == Bottleneck::Upload ? "upload" : "disk";
+}
+
 std::string device_field(const DeviceInfo& device) {
     return field("Device", device.name) + (device.why_cpu.empty() ? "" : field("", device.why_cpu));
 }
