@@ -14,7 +14,8 @@ target_link_libraries(spillway_markup PUBLIC Qt6::Core PRIVATE spillway_reasonin
 set(classes
     chat/attachment_file chat/chat_files chat/chat_list chat/chat_options chat/conversation
     chat/pacer chat/replier chat/text_selection chat/transcript
-    common/choice common/mailbox common/notices common/storage common/task_queue common/wording
+    common/choice common/folders common/mailbox common/notices common/storage common/task_queue
+    common/wording
     download/downloads download/http download/hub
     gauges/advice gauges/bill gauges/gauge gauges/monitor gauges/placement gauges/sparkline
     models/drafts models/library models/model_options models/model_search models/model_session

@@ -2,7 +2,7 @@
 
 #include <QJsonDocument>
 
-#include "store/files.h"
+#include "store/fail.h"
 #include "store/json_fields.h"
 #include "store/text_encoding.h"
 

@@ -4,13 +4,9 @@
 #include <QFileInfo>
 #include <QSaveFile>
 
-#include "spillway/error.h"
+#include "store/fail.h"
 
 namespace spillway::store {
-
-void fail(const QString& sentence) {
-    throw Error(sentence.toStdString());
-}
 
 QByteArray read_file(const QString& path, qint64 limit_bytes) {
     const QFileInfo info(path);

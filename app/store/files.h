@@ -6,8 +6,6 @@
 
 namespace spillway::store {
 
-[[noreturn]] void fail(const QString& sentence);
-
 QByteArray read_file(const QString& path, qint64 limit_bytes);
 /// Replaces the file in one step. Only its owner can read it.
 void write_private_file(const QString& path, const QByteArray& content);

@@ -4,7 +4,7 @@
 #include <QJsonDocument>
 #include <array>
 
-#include "spillway/error.h"
+#include "store/fail.h"
 #include "store/files.h"
 #include "store/json_fields.h"
 

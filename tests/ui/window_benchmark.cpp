@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <ctime>
 
+#include "desktop/common/folders.h"
 #include "support/random_model.h"
 #include "ui/window_driver.h"
 

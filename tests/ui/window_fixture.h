@@ -3,6 +3,7 @@
 #include <QQuickItem>
 #include <QTest>
 
+#include "desktop/common/folders.h"
 #include "store/files.h"
 #include "support/random_model.h"
 #include "ui/window_driver.h"

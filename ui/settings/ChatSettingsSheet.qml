@@ -8,7 +8,7 @@ Sheet {
     id: root
 
     required property App app
-    readonly property ChatOptions options: app.options
+    readonly property ChatOptions options: app.chatOptions
 
     title: "Chat settings"
 

@@ -3,6 +3,7 @@
 #include <QFileInfo>
 #include <algorithm>
 
+#include "store/fail.h"
 #include "store/files.h"
 #include "store/text_encoding.h"
 

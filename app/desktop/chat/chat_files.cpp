@@ -4,6 +4,7 @@
 #include <QStandardPaths>
 
 #include "store/chat_export.h"
+#include "store/fail.h"
 #include "store/files.h"
 
 namespace spillway::desktop {

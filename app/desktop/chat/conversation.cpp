@@ -1,7 +1,5 @@
 #include "desktop/chat/conversation.h"
 
-#include <QLocale>
-
 #include "desktop/common/wording.h"
 
 namespace spillway::desktop {
@@ -198,8 +196,7 @@ double Conversation::context_share() const {
 
 QString Conversation::context_text() const {
     if (!session_.ready()) return {};
-    return QLocale(QLocale::English).toString(context_tokens()) + " of " +
-           counted(session_.context_tokens(), "token");
+    return whole_number(context_tokens()) + " of " + counted(session_.context_tokens(), "token");
 }
 
 QStringList Conversation::attachment_names() const {

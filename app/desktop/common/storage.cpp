@@ -1,19 +1,13 @@
 #include "desktop/common/storage.h"
 
-#include <QStandardPaths>
-
-#include "store/files.h"
+#include "desktop/common/folders.h"
+#include "store/fail.h"
 
 namespace spillway::desktop {
 
-QString data_folder() {
-    return QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/spillway";
-}
-
 Storage::Storage(Notices& notices)
     : notices_(notices),
-      preferences_path_(QStandardPaths::writableLocation(QStandardPaths::GenericConfigLocation) +
-                        "/spillway/settings.json"),
+      preferences_path_(config_folder() + "/settings.json"),
       preferences_(store::load_preferences(preferences_path_)),
       tasks_(notices.reporter()) {
     notices.report(preferences_.warning);

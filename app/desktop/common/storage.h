@@ -7,9 +7,6 @@
 
 namespace spillway::desktop {
 
-/// $XDG_DATA_HOME/spillway
-QString data_folder();
-
 /// The chats and the preferences, for the GUI thread: all writing happens on another.
 class Storage {
 public:

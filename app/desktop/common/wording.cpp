@@ -1,6 +1,7 @@
 #include "desktop/common/wording.h"
 
 #include <QLocale>
+#include <QStringList>
 #include <cmath>
 
 namespace spillway::desktop {
@@ -21,6 +22,10 @@ QString size_text(uint64_t bytes) {
     return short_number(value) + " GiB";
 }
 
+QString size_out_of(uint64_t bytes, uint64_t whole_bytes) {
+    return size_text(bytes) + " of " + size_text(whole_bytes);
+}
+
 QString rate_text(double bytes_per_s) {
     if (bytes_per_s < 1e9) return QString::number(bytes_per_s / 1e6, 'f', 0) + " MB/s";
     return short_number(bytes_per_s / 1e9) + " GB/s";
@@ -31,8 +36,25 @@ QString time_left_text(double seconds) {
     return QString::number(std::ceil(seconds / 60)) + " min";
 }
 
+QString percent_text(double share) {
+    return QString::number(qRound(100 * share)) + '%';
+}
+
+QString whole_number(qint64 count) {
+    return QLocale(QLocale::English).toString(count);
+}
+
 QString counted(qint64 count, const QString& noun) {
-    return QLocale(QLocale::English).toString(count) + ' ' + noun + (count == 1 ? "" : "s");
+    return whole_number(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
+QString model_summary(const ModelInfo& model) {
+    const auto parameters = static_cast<double>(model.parameters);
+    const QString scale = parameters < 1e9 ? short_number(parameters / 1e6) + 'M'
+                                           : short_number(parameters / 1e9) + 'B';
+    return QStringList{scale, QString::fromStdString(model.quantization),
+                       size_text(model.file_bytes)}
+        .join(" · ");
 }
 
 }  // namespace spillway::desktop

@@ -4,6 +4,7 @@
 #include <QJsonArray>
 #include <QJsonDocument>
 
+#include "desktop/common/folders.h"
 #include "desktop/common/wording.h"
 #include "desktop/download/hub.h"
 #include "store/files.h"
@@ -66,12 +67,12 @@ QString Downloads::download(const QString& link) {
         const QString title = step + (total_bytes > 0 ? ' ' + source.repository : QString());
         tasks_.post([=, this] { show(title, done_bytes, total_bytes); });
     };
-    return fetch_model(source, data_folder() + "/models", on_step);
+    return fetch_model(source, models_folder(), on_step);
 }
 
 void Downloads::show(const QString& title, qint64 done_bytes, qint64 total_bytes) {
     title_ = title;
-    detail_ = total_bytes > 0 ? size_text(done_bytes) + " of " + size_text(total_bytes) : QString();
+    detail_ = total_bytes > 0 ? size_out_of(done_bytes, total_bytes) : QString();
     progress_ = static_cast<double>(done_bytes) / static_cast<double>(std::max(total_bytes, 1LL));
     emit changed();
 }

@@ -7,7 +7,7 @@
 #include <QNetworkReply>
 #include <QTimer>
 
-#include "store/files.h"
+#include "store/fail.h"
 
 namespace spillway::desktop {
 namespace {

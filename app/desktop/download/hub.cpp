@@ -9,6 +9,7 @@
 #include "desktop/common/wording.h"
 #include "desktop/download/http.h"
 #include "spillway/import.h"
+#include "store/fail.h"
 #include "store/files.h"
 
 namespace spillway::desktop {
@@ -140,9 +141,9 @@ HubLink parse_hub_link(const QString& text) {
     return link;
 }
 
-QString fetch_model(const HubLink& link, const QString& models_folder, const OnStep& on_step) {
+QString fetch_model(const HubLink& link, const QString& root, const OnStep& on_step) {
     const QList<RemoteFile> files = list_files(link, on_step);
-    const QDir folder(models_folder + '/' + link.repository);
+    const QDir folder(root + '/' + link.repository);
     if (const QList<RemoteFile> ggufs = gguf_files(files, link); !ggufs.isEmpty()) {
         fetch_all(ggufs, folder, 0, on_step);
         return folder.filePath(ggufs[0].name);

@@ -18,8 +18,8 @@ HubLink parse_hub_link(const QString& text);
 /// Told of each step's progress, several times a second. It stops the work by throwing.
 using OnStep = std::function<void(const QString& step, qint64 done_bytes, qint64 total_bytes)>;
 
-/// Downloads a model under `models_folder` and returns its GGUF file. A repository that has only
+/// Downloads a model under `root` and returns its GGUF file. A repository that has only
 /// safetensors is converted. Blocks, and throws Error.
-QString fetch_model(const HubLink& link, const QString& models_folder, const OnStep& on_step);
+QString fetch_model(const HubLink& link, const QString& root, const OnStep& on_step);
 
 }  // namespace spillway::desktop

@@ -13,7 +13,7 @@ void Bill::show(const MemoryBill& bill) {
                          part("Ring", bill.ring_bytes), part("Scratch", bill.scratch_bytes)};
     if (bill.draft_bytes > 0) parts.append(part("Draft", bill.draft_bytes));
     parts_.assign(parts);
-    summary_ = size_text(bill.total_bytes()) + " of " + size_text(bill.budget_bytes);
+    summary_ = size_out_of(bill.total_bytes(), bill.budget_bytes);
     over_budget_ = bill.total_bytes() > bill.budget_bytes;
     emit changed();
 }

@@ -6,10 +6,6 @@
 namespace spillway::desktop {
 namespace {
 
-QString percent_text(double share) {
-    return QString::number(qRound(100 * share)) + '%';
-}
-
 void show_rate(Gauge& gauge, double rate, double ceiling) {
     gauge.add(rate, ceiling);
     gauge.describe(rate_text(gauge.recent()),

@@ -102,8 +102,7 @@ void Placement::refresh() {
 
 double Placement::cached_share(size_t layer) const {
     if (!has_experts()) return 0;
-    // Which experts a cache of another size would hold is not known, so a preview spreads it
-    // evenly.
+    // What a cache of another size would hold is not known, so a preview spreads it evenly.
     if (preview_) return static_cast<double>(preview_->resident_layers) / layer_count();
     return layer < cached_shares_.size() ? cached_shares_[layer] : 0;
 }

@@ -4,7 +4,7 @@
 #include <QSet>
 #include <QStandardPaths>
 
-#include "desktop/common/storage.h"
+#include "desktop/common/folders.h"
 #include "spillway/engine.h"
 
 namespace spillway::desktop {
@@ -31,7 +31,7 @@ QStringList usual_model_folders() {
     const QString home = QDir::homePath();
     const QString cache = QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation);
     const QString hub_home = qEnvironmentVariable("HF_HOME", cache + "/huggingface");
-    return {data_folder() + "/models",
+    return {models_folder(),
             home + "/.lmstudio/models",
             home + "/.cache/lm-studio/models",
             qEnvironmentVariable("OLLAMA_MODELS", home + "/.ollama/models"),

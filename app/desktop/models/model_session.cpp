@@ -6,15 +6,6 @@
 
 namespace spillway::desktop {
 
-QString model_summary(const ModelInfo& model) {
-    const auto parameters = static_cast<double>(model.parameters);
-    const QString scale = parameters < 1e9 ? short_number(parameters / 1e6) + 'M'
-                                           : short_number(parameters / 1e9) + 'B';
-    return QStringList{scale, QString::fromStdString(model.quantization),
-                       size_text(model.file_bytes)}
-        .join(" · ");
-}
-
 ModelSession::ModelSession(EngineLink& link, Storage& storage, Notices& notices, LoadOptions launch)
     : engine_(link.engine()),
       storage_(storage),
@@ -146,9 +137,7 @@ void ModelSession::on_progress(const event::LoadProgress& progress) {
     progress_ =
         sized ? static_cast<double>(progress.done_bytes) / static_cast<double>(progress.total_bytes)
               : 0;
-    progress_text_ = sized
-                         ? size_text(progress.done_bytes) + " of " + size_text(progress.total_bytes)
-                         : "Preparing";
+    progress_text_ = sized ? size_out_of(progress.done_bytes, progress.total_bytes) : "Preparing";
     emit progressChanged();
 }
 

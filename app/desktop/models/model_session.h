@@ -98,7 +98,4 @@ private:
     TaskQueue tasks_;
 };
 
-/// Such as "70.6B · Q4_K_M · 39.6 GiB".
-QString model_summary(const ModelInfo& model);
-
 }  // namespace spillway::desktop

@@ -5,7 +5,7 @@
 
 #include "desktop/markup/markdown.h"
 #include "desktop/markup/segments.h"
-#include "store/files.h"
+#include "store/fail.h"
 #include "store/json_fields.h"
 
 namespace spillway::desktop {

@@ -30,7 +30,7 @@ class App : public QObject {
     Q_PROPERTY(spillway::desktop::Monitor* monitor READ monitor CONSTANT)
     Q_PROPERTY(spillway::desktop::Replier* replier READ replier CONSTANT)
     Q_PROPERTY(spillway::desktop::Conversation* conversation READ conversation CONSTANT)
-    Q_PROPERTY(spillway::desktop::ChatOptions* options READ options CONSTANT)
+    Q_PROPERTY(spillway::desktop::ChatOptions* chatOptions READ chat_options CONSTANT)
     Q_PROPERTY(spillway::desktop::ChatFiles* chatFiles READ chat_files CONSTANT)
     Q_PROPERTY(spillway::desktop::ChatList* chats READ chats CONSTANT)
 
@@ -56,7 +56,7 @@ public:
     Monitor* monitor() { return &monitor_; }
     Replier* replier() { return &replier_; }
     Conversation* conversation() { return &conversation_; }
-    ChatOptions* options() { return &options_; }
+    ChatOptions* chat_options() { return &chat_options_; }
     ChatFiles* chat_files() { return &chat_files_; }
     ChatList* chats() { return &chats_; }
 
@@ -78,7 +78,7 @@ private:
     Monitor monitor_{link_, placement_};
     Replier replier_{link_, storage_, session_, remotes_};
     Conversation conversation_{storage_, session_, replier_};
-    ChatOptions options_{storage_, session_, conversation_};
+    ChatOptions chat_options_{storage_, session_, conversation_};
     ChatFiles chat_files_{storage_, notices_, conversation_};
     ChatList chats_{storage_, notices_, conversation_, replier_, chat_files_};
     TaskQueue file_tasks_{notices_.reporter()};

@@ -5,7 +5,7 @@
 #include <QLocalSocket>
 #include <QStandardPaths>
 
-#include "desktop/common/storage.h"
+#include "desktop/common/folders.h"
 
 namespace spillway::desktop {
 namespace {
