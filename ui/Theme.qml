@@ -32,6 +32,8 @@ QtObject {
     readonly property color ram: dark ? "#8b8ff5" : "#7d7fe8"
     readonly property color disk: dark ? "#e8ad4e" : "#e5a030"
     readonly property color draft: dark ? "#e58bb4" : "#d2669a"
+    // Opacities that tell parts of one colour apart.
+    readonly property list<real> shades: [1, 0.7, 0.48, 0.3]
 
     readonly property string family: "Inter"
     readonly property string monoFamily: "JetBrains Mono"

@@ -55,7 +55,7 @@ ColumnRow {
                 color: Theme.muted
             }
             Meter {
-                visible: root.app.replier.status.startsWith("Reading")
+                visible: share >= 0
                 share: root.app.replier.promptProgress
                 Accessible.name: "Reading the prompt"
                 Layout.preferredWidth: 100

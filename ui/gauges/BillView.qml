@@ -13,9 +13,10 @@ ColumnLayout {
     required property color ink
     property bool itemised: true
 
-    function partColor(index: int): color {
-        const isDraft = index === 4;
-        return Qt.alpha(bill.overBudget ? Theme.danger : isDraft ? Theme.draft : ink, [1, 0.7, 0.48, 0.3, 1][index]);
+    // The model's own parts are ever fainter shades of one colour.
+    function partColor(index: int, isDraft: bool): color {
+        const full = bill.overBudget ? Theme.danger : isDraft ? Theme.draft : ink;
+        return isDraft ? full : Qt.alpha(full, Theme.shades[index]);
     }
 
     spacing: 6
@@ -43,9 +44,10 @@ ColumnLayout {
                 Rectangle {
                     required property int index
                     required property real share
+                    required property bool isDraft
                     width: share * bar.width
                     height: bar.height
-                    color: root.partColor(index)
+                    color: root.partColor(index, isDraft)
                 }
             }
         }
@@ -65,12 +67,13 @@ ColumnLayout {
                 required property int index
                 required property string name
                 required property string size
+                required property bool isDraft
 
                 spacing: 0
                 Layout.preferredWidth: 1
 
                 Legend {
-                    ink: root.partColor(part.index)
+                    ink: root.partColor(part.index, part.isDraft)
                     text: part.name
                 }
                 Caption {

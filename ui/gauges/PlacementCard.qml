@@ -45,7 +45,7 @@ Card {
         }
         Legend {
             ink: Theme.ram
-            text: root.placement.hasExperts && !root.hasVram ? "Cached in RAM" : `RAM ${root.placement.layerCount - root.placement.inVram - root.placement.onDisk}`
+            text: root.placement.hasExperts && !root.hasVram ? "Cached in RAM" : `RAM ${root.placement.inRam}`
         }
         Legend {
             ink: Theme.disk

@@ -82,7 +82,7 @@ void Replier::start(std::shared_ptr<store::Chat> chat) {
     storage_.after_writes([this, request, number = ++replies_started_] {
         if (active() && number == replies_started_) ask(request);
     });
-    set_status("Saving", 0);
+    set_status("Saving");
     emit activeChanged();
 }
 
@@ -91,11 +91,11 @@ void Replier::ask(const Request& request) {
     prompt_clock_.invalidate();
     if (endpoint_) {
         remote_.generate(*endpoint_, request);
-        return set_status("Waiting for " + host_of(*endpoint_), 0);
+        return set_status("Waiting for " + host_of(*endpoint_));
     }
     job_ = link_.engine().generate(request);
-    if (session_.loading()) return set_status("Waiting for the model to load", 0);
-    if (link_.shared().requests() > 0) return set_status("Waiting for another program's reply", 0);
+    if (session_.loading()) return set_status("Waiting for the model to load");
+    if (link_.shared().requests() > 0) return set_status("Waiting for another program's reply");
     set_status("Reading the prompt", 0);
 }
 
@@ -137,7 +137,7 @@ void Replier::add_text(const QString& text) {
     pacer_.grow(reply().text.size(), Seconds(seconds_on(reply_clock_)));
     if (!status_.isEmpty()) {
         reply().details.first_token_s = seconds_on(reply_clock_);
-        set_status({}, 1);
+        set_status({});
     }
     if (!draw_timer_.isActive()) draw_timer_.start(draw_interval);
     if (!commit_timer_.isActive()) commit_timer_.start(commit_interval);

@@ -19,6 +19,7 @@ class Replier : public QObject {
     Q_PROPERTY(bool hasModel READ has_model NOTIFY modelChanged)
     /// What happens before the first token; empty after it.
     Q_PROPERTY(QString status MEMBER status_ NOTIFY statusChanged)
+    /// The share of the prompt that was read; negative while none is being read.
     Q_PROPERTY(double promptProgress MEMBER prompt_progress_ NOTIFY statusChanged)
 
 public:
@@ -61,7 +62,7 @@ private:
     void draw();
     void mark_shortcuts(const QStringList& names);
     void fail(const QString& sentence);
-    void set_status(const QString& status, double progress);
+    void set_status(const QString& status, double progress = -1);
     void commit();
     void end(store::Ending ending);
     store::ChatMessage& reply() { return chat_->messages.at(writing_.message); }
@@ -79,7 +80,7 @@ private:
     std::optional<store::Endpoint> endpoint_;  ///< Of a remote reply.
     EndpointClient remote_;
     QString status_;
-    double prompt_progress_ = 0;
+    double prompt_progress_ = -1;
     QElapsedTimer reply_clock_;
     QElapsedTimer prompt_clock_;
     QTimer stop_timer_;

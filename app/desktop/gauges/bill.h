@@ -12,6 +12,7 @@ struct BillRow {
     Q_PROPERTY(QString name MEMBER name)
     Q_PROPERTY(QString size MEMBER size)
     Q_PROPERTY(double share MEMBER share)
+    Q_PROPERTY(bool isDraft MEMBER is_draft)
 
 public:
     bool operator==(const BillRow&) const = default;
@@ -19,6 +20,7 @@ public:
     QString name;
     QString size;
     double share = 0;  ///< Of the budget, or of the total if that is larger.
+    bool is_draft = false;
 };
 
 /// What a plan takes from one kind of memory.

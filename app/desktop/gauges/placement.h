@@ -33,6 +33,7 @@ class Placement : public QObject {
     Q_PROPERTY(int layerCount READ layer_count NOTIFY changed)
     Q_PROPERTY(int resident READ resident NOTIFY changed)
     Q_PROPERTY(int inVram READ in_vram NOTIFY changed)
+    Q_PROPERTY(int inRam READ in_ram NOTIFY changed)
     Q_PROPERTY(int onDisk READ on_disk NOTIFY changed)
     Q_PROPERTY(int autoResident READ auto_resident NOTIFY changed)
     Q_PROPERTY(int mostResident READ most_resident NOTIFY changed)
@@ -58,6 +59,7 @@ public:
     [[nodiscard]] int layer_count() const { return static_cast<int>(plan_.layers.size()); }
     [[nodiscard]] int resident() const { return shown().resident_layers; }
     [[nodiscard]] int in_vram() const { return count_in(Tier::Vram); }
+    [[nodiscard]] int in_ram() const { return count_in(Tier::Ram); }
     [[nodiscard]] int on_disk() const { return count_in(Tier::Disk); }
     [[nodiscard]] int auto_resident() const { return shown().auto_resident_layers; }
     [[nodiscard]] int most_resident() const { return shown().max_resident_layers; }
