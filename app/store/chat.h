@@ -40,6 +40,8 @@ struct ReplyDetails {
     double tokens_per_pass = 0;
     QStringList shortcuts;  ///< The lossy ones that touched the reply, by `shortcut_names`.
     bool starts_in_reasoning = false;  ///< The prompt ended with <think>, so the text lacks it.
+
+    bool operator==(const ReplyDetails&) const = default;
 };
 
 /// The stored names of the shortcuts that are turned on; of those that a reply met with.

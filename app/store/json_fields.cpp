@@ -53,8 +53,7 @@ ChatSettings settings_from(const QJsonObject& json) {
 }
 
 QJsonObject to_json(const ReplyDetails& details) {
-    if (details.model.isEmpty() && details.error.isEmpty() && details.shortcuts.isEmpty())
-        return {};
+    if (details == ReplyDetails()) return {};
     QJsonObject json{{"model", details.model},
                      {"tokens_per_s", details.tokens_per_s},
                      {"first_token_s", details.first_token_s},

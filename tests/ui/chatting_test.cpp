@@ -136,6 +136,22 @@ private slots:
         QVERIFY(!window_->shows(reply().trimmed()));
     }
 
+    void an_edited_reply_keeps_its_reasoning_folded() {
+        store::Chat stored{.header = {.id = store::new_id(), .title = "Thought"}};
+        stored.add({.role = store::Role::Assistant,
+                    .text = "Musing</think>Yes",
+                    .details = {.model = "Thinker", .starts_in_reasoning = true}});
+        open_store().save_whole({stored});
+        start();
+        window_->click("Thought");
+        window_->click("Edit the reply");
+        window_->wait_for("Save");
+        window_->enter(", indeed");
+        start();
+        window_->wait_for("2 / 2");
+        QVERIFY(window_->shows("Yes, indeed") && !window_->shows("Musing"));
+    }
+
     void a_selection_runs_across_blocks_and_a_whole_reply_is_one_key_away() {
         const QString answer = "First words\n```c\nint  x;\n```\n- one\n- two";
         store_chat("Rich", answer);

@@ -120,11 +120,13 @@ void Conversation::send() {
 void Conversation::edit(int row, const QString& text) {
     const ChatMessage* old = message_at(row);
     if (old == nullptr) return;
-    const ChatMessage& edited = chat_->add({.parent = old->parent,
-                                            .role = old->role,
-                                            .text = text,
-                                            .attachments = old->attachments,
-                                            .details = {.shortcuts = old->details.shortcuts}});
+    const ChatMessage& edited =
+        chat_->add({.parent = old->parent,
+                    .role = old->role,
+                    .text = text,
+                    .attachments = old->attachments,
+                    .details = {.shortcuts = old->details.shortcuts,
+                                .starts_in_reasoning = old->details.starts_in_reasoning}});
     if (edited.role == store::Role::User && can_reply()) return reply_to(edited.id);
     storage_.save(chat_->header, {edited});
     refresh();
