@@ -276,6 +276,17 @@ private slots:
         window_->wait_for("Exported to " + home_->path("Notes/Rivers (old).md"));
     }
 
+    void a_tilde_as_the_folder_of_an_export_is_the_home_folder() {
+        store_chat("Rivers", "The Nile");
+        start();
+        choose_from_menu("Rivers", "Export…");
+        window_->click("exportFolder");
+        window_->press(Qt::Key_A, Qt::ControlModifier);
+        window_->type("~");
+        window_->click("Markdown");
+        window_->wait_for("Exported to " + home_->path("Rivers.md"));
+    }
+
     void settings_belong_to_one_chat_and_presets_carry_them_to_another() {
         start_with_model();
         window_->press(Qt::Key_Comma, Qt::ControlModifier);

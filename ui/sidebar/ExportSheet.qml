@@ -33,6 +33,7 @@ Sheet {
         title: "Folder"
 
         Field {
+            objectName: "exportFolder"
             text: root.files.folder
             Accessible.name: "Folder"
             Layout.fillWidth: true

@@ -35,8 +35,8 @@ void ChatFiles::chooseFolder(const QUrl& folder) {
 
 void ChatFiles::finishExport(const QString& extension) {
     const QString typed = folder_.trimmed();
-    const QString folder =
-        QDir::home().absoluteFilePath(typed.startsWith("~/") ? typed.mid(2) : typed);
+    const bool from_home = typed == "~" || typed.startsWith("~/");
+    const QString folder = QDir::home().absoluteFilePath(from_home ? typed.mid(2) : typed);
     storage_.read(
         [id = chat_, name = store::file_name_for(name_), folder,
          extension](store::ChatStore& chats) {
