@@ -129,6 +129,18 @@ private slots:
         QVERIFY(!app().remotes()->in_use());
     }
 
+    void an_unencrypted_address_is_pointed_out_in_capitals_too() {
+        start();
+        window_->press(Qt::Key_L, Qt::ControlModifier);
+        window_->click("Add a remote model");
+        for (const QString scheme : {"HTTP://", "https://", "http://"}) {
+            window_->click("remoteAddress");
+            window_->press(Qt::Key_A, Qt::ControlModifier);
+            window_->type(scheme + server_->host());
+            QCOMPARE(window_->shows("unencrypted"), scheme != "https://");
+        }
+    }
+
     void the_switch_shares_the_loaded_model_until_it_is_turned_off() {
         start_with_model();
         QVERIFY(!app().sharing()->on());

@@ -96,7 +96,7 @@ Sheet {
         Layout.topMargin: Theme.gap
 
         Caption {
-            text: address.text.trim().startsWith("http:") ? "With http, the chat and the key travel unencrypted." : ""
+            text: root.remotes.isUnencrypted(address.text) ? "With http, the chat and the key travel unencrypted." : ""
             Layout.fillWidth: true
         }
         TextButton {

@@ -33,6 +33,10 @@ void Remotes::cancelAdding() {
     show_adding(false);
 }
 
+bool Remotes::isUnencrypted(const QString& address) const {
+    return QUrl(address.trimmed()).scheme() == "http";
+}
+
 void Remotes::use(int row) {
     storage_.change_preferences([row](store::Preferences& all) {
         for (int index = 0; index < all.endpoints.size(); ++index) {

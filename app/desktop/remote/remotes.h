@@ -40,6 +40,7 @@ public:
     /// Adds a model and uses it. With no `model`, asks the server which it has.
     Q_INVOKABLE void add(const QString& address, const QString& key, const QString& model);
     Q_INVOKABLE void cancelAdding();
+    [[nodiscard]] Q_INVOKABLE bool isUnencrypted(const QString& address) const;
     Q_INVOKABLE void use(int row);
     Q_INVOKABLE void useLocal() { use(-1); }
     /// Forgets the key too.
