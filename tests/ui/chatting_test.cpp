@@ -37,6 +37,23 @@ private slots:
         QVERIFY(chat().messages.empty());
     }
 
+    void a_new_line_takes_the_place_of_the_selection() {
+        start();
+        window_->type("one!");
+        window_->press(Qt::Key_Left, Qt::ShiftModifier);
+        window_->press(Qt::Key_Return, Qt::ShiftModifier);
+        QCOMPARE(app().conversation()->draft(), "one\n");
+    }
+
+    void the_enter_key_of_the_keypad_renames_a_chat() {
+        store_chat("Rivers", "The Nile");
+        start();
+        choose_from_menu("Rivers", "Rename");
+        window_->type("Water");
+        window_->press(Qt::Key_Enter, Qt::KeypadModifier);
+        QTRY_COMPARE(open_store().list().value(0).title, "Water");
+    }
+
     void a_reply_is_committed_as_it_streams_and_marked_until_it_ends() {
         start_with_model();
         window_->enter("Hello");

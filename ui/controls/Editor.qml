@@ -45,10 +45,12 @@ Flickable {
             if (!isEnter || !root.submitsOnEnter || area.inputMethodComposing)
                 return;
             event.accepted = true;
-            if (event.modifiers & Qt.ShiftModifier)
+            if (event.modifiers & Qt.ShiftModifier) {
+                area.remove(area.selectionStart, area.selectionEnd);
                 area.insert(area.cursorPosition, "\n");
-            else
+            } else {
                 root.submitted();
+            }
         }
     }
 }

@@ -27,6 +27,7 @@ T.Button {
     text: name
     Accessible.description: `${summary}, ${fit}`
     Keys.onReturnPressed: clicked()
+    Keys.onEnterPressed: clicked()
 
     background: Highlight {
         button: root

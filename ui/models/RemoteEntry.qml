@@ -21,6 +21,7 @@ T.Button {
     Accessible.name: text
     Accessible.description: "Remote, at " + address
     Keys.onReturnPressed: clicked()
+    Keys.onEnterPressed: clicked()
 
     background: Highlight {
         button: root

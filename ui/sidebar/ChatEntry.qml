@@ -31,10 +31,16 @@ FocusScope {
         titleField.forceActiveFocus();
     }
 
+    function finishRenaming() {
+        chats.rename(index, titleField.text);
+        finished();
+    }
+
     implicitHeight: button.y + button.height + 1
     Accessible.role: Accessible.ListItem
     Accessible.name: title
     Keys.onReturnPressed: choose()
+    Keys.onEnterPressed: choose()
     Keys.onDeletePressed: chats.remove(index)
     Keys.onMenuPressed: menu.open()
     Keys.onPressed: event => {
@@ -111,10 +117,8 @@ FocusScope {
             visible = activeFocus;
             focus = activeFocus;
         }
-        Keys.onReturnPressed: {
-            root.chats.rename(root.index, text);
-            root.finished();
-        }
+        Keys.onReturnPressed: root.finishRenaming()
+        Keys.onEnterPressed: root.finishRenaming()
         Keys.onEscapePressed: root.finished()
     }
 
