@@ -1,5 +1,6 @@
 // Opens the real window in an empty home folder, chats, and saves a screenshot.
 #include <QGuiApplication>
+#include <QQuickItem>
 #include <QTest>
 #include <cstdio>
 
@@ -33,6 +34,11 @@ void tour(const QCommandLineParser& options, const spillway::LoadOptions& launch
         window.enter(message);
     }
     QTest::qWait(qRound(options.value("wait").toDouble() * 1000));
+    for (const QString& name : options.values("click")) {
+        window.wait_for(name).forceActiveFocus();  // Scrolls it into sight.
+        window.click(name);
+        QTest::qWait(500);
+    }
     if (!window.view().grabWindow().save(options.value("output"))) {
         throw spillway::Error("Cannot write " + options.value("output").toStdString());
     }
@@ -49,6 +55,7 @@ int main(int argc, char** argv) {
     options.addOptions({
         {"message", "Sent once the model has loaded. Repeat it for more turns.", "TEXT"},
         {"wait", "Seconds from the last message to the screenshot (10).", "SECONDS", "10"},
+        {"click", "The text of something to click after the wait. May be repeated.", "TEXT"},
         {{"o", "output"}, "Where to save the screenshot (window.png).", "FILE", "window.png"},
         {"theme", "light or dark (light).", "NAME", "light"},
         {"width", "Of the window (1280).", "PIXELS", "1280"},
