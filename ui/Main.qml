@@ -1,4 +1,3 @@
-pragma ComponentBehavior: Bound
 import QtQuick
 import QtQuick.Controls.Basic
 import QtQuick.Layouts
@@ -78,9 +77,8 @@ ApplicationWindow {
             spacing: 0
 
             TopBar {
-                id: topBar
                 app: root.app
-                picker: picker
+                sheets: sheets
                 Layout.fillWidth: true
                 onSidebarToggled: root.showSidebar(!root.showsSidebar)
                 onPanelToggled: root.showPanel(!root.showsPanel)
@@ -92,7 +90,7 @@ ApplicationWindow {
                 picker: picker
                 Layout.fillWidth: true
                 Layout.fillHeight: true
-                onLibraryWanted: topBar.openLibrary()
+                onLibraryWanted: sheets.openLibrary()
             }
         }
 
@@ -107,6 +105,12 @@ ApplicationWindow {
     FilePicker {
         id: picker
         app: root.app
+    }
+
+    Sheets {
+        id: sheets
+        app: root.app
+        picker: picker
     }
 
     DropZone {
@@ -134,11 +138,11 @@ ApplicationWindow {
     }
     Shortcut {
         sequence: "Ctrl+L"
-        onActivated: topBar.openLibrary()
+        onActivated: sheets.openLibrary()
     }
     Shortcut {
         sequence: "Ctrl+,"
-        onActivated: topBar.openSettings()
+        onActivated: sheets.openSettings()
     }
     Shortcut {
         sequence: "Ctrl+B"

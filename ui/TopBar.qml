@@ -1,4 +1,3 @@
-pragma ComponentBehavior: Bound
 import QtQuick
 import QtQuick.Layouts
 import Spillway
@@ -8,18 +7,10 @@ Item {
     id: root
 
     required property App app
-    required property FilePicker picker
+    required property Sheets sheets
 
     signal sidebarToggled
     signal panelToggled
-
-    function openLibrary() {
-        library.open();
-    }
-
-    function openSettings() {
-        settings.open();
-    }
 
     implicitHeight: Theme.barHeight
 
@@ -39,7 +30,7 @@ Item {
             remotes: root.app.remotes
             Layout.fillWidth: true
             Layout.maximumWidth: Math.ceil(implicitWidth)
-            onClicked: root.openLibrary()
+            onClicked: root.sheets.openLibrary()
         }
         Item {
             Layout.fillWidth: true
@@ -52,42 +43,19 @@ Item {
             highlighted: true
             horizontalPadding: Theme.gap
             Accessible.description: "Other programs can use the model"
-            onClicked: root.openLibrary()
+            onClicked: root.sheets.openLibrary()
         }
         IconButton {
             glyph: "sliders2"
             text: "Chat settings"
             keys: "Ctrl+,"
-            onClicked: root.openSettings()
+            onClicked: root.sheets.openSettings()
         }
         IconButton {
             glyph: "speedometer2"
             text: "Show or hide performance"
             keys: "Ctrl+P"
             onClicked: root.panelToggled()
-        }
-    }
-
-    LazyPopup {
-        id: library
-        content: LibrarySheet {
-            app: root.app
-            picker: root.picker
-            onRemoteWanted: remote.open()
-        }
-    }
-
-    LazyPopup {
-        id: remote
-        content: RemoteSheet {
-            remotes: root.app.remotes
-        }
-    }
-
-    LazyPopup {
-        id: settings
-        content: ChatSettingsSheet {
-            app: root.app
         }
     }
 }

@@ -28,22 +28,6 @@ Rectangle {
         color: Theme.line
     }
 
-    LazyPopup {
-        id: exporter
-        content: ExportSheet {
-            files: root.app.chatFiles
-            picker: root.picker
-        }
-    }
-
-    Connections {
-        target: root.app.chatFiles
-
-        function onExportBegun() {
-            exporter.open();
-        }
-    }
-
     ColumnLayout {
         anchors.fill: parent
         spacing: 0
