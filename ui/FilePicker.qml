@@ -16,23 +16,23 @@ Item {
     property int use: FilePicker.Open
     readonly property string modelFilter: "GGUF models (*.gguf *.GGUF)"
 
-    function pickModel() {
+    function pickModel(): void {
         ask(FilePicker.Open, "Open a model", modelFilter);
     }
 
-    function pickAttachment() {
+    function pickAttachment(): void {
         ask(FilePicker.Open, "Attach a text file", "");
     }
 
-    function pickImport() {
+    function pickImport(): void {
         ask(FilePicker.Import, "Import a chat", "Chats (*.json)");
     }
 
-    function pickExportFolder() {
+    function pickExportFolder(): void {
         folderDialog.open();
     }
 
-    function ask(purpose: int, title: string, filter: string) {
+    function ask(purpose: int, title: string, filter: string): void {
         use = purpose;
         dialog.title = title;
         dialog.nameFilters = filter ? [filter, "All files (*)"] : ["All files (*)"];
@@ -62,7 +62,7 @@ Item {
     Connections {
         target: root.app.drafts
 
-        function onFileWanted() {
+        function onFileWanted(): void {
             root.ask(FilePicker.Draft, "Choose a draft model", root.modelFilter);
         }
     }

@@ -16,12 +16,12 @@ ApplicationWindow {
     readonly property bool showsSidebar: app.appearance.sidebarOpen && !(narrow && wantsPanel && panelFirst)
     readonly property bool showsPanel: wantsPanel && !(narrow && showsSidebar)
 
-    function showSidebar(open: bool) {
+    function showSidebar(open: bool): void {
         app.appearance.sidebarOpen = open;
         panelFirst = !open;
     }
 
-    function showPanel(open: bool) {
+    function showPanel(open: bool): void {
         app.appearance.panelOpen = open;
         panelFirst = open;
     }

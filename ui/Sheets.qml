@@ -10,11 +10,11 @@ Item {
     required property App app
     required property FilePicker picker
 
-    function openLibrary() {
+    function openLibrary(): void {
         library.open();
     }
 
-    function openSettings() {
+    function openSettings(): void {
         settings.open();
     }
 
@@ -52,7 +52,7 @@ Item {
     Connections {
         target: root.app.chatFiles
 
-        function onExportBegun() {
+        function onExportBegun(): void {
             exporter.open();
         }
     }

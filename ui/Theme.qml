@@ -1,7 +1,7 @@
 pragma Singleton
 import QtQuick
 
-// Every colour, size and typeface of the window.
+// The colours, typefaces and spacing of the window, and the sizes that its parts share.
 QtObject {
     property bool dark: false
 
@@ -27,6 +27,8 @@ QtObject {
     readonly property color dangerWash: dark ? "#362223" : "#fdf0ee"
     readonly property color caution: dark ? "#e8c07a" : "#7a4d00"
     readonly property color cautionWash: dark ? "#302a1d" : "#fdf5e3"
+    // Caution as a fill, where `caution` is for text.
+    readonly property color cautionFill: dark ? "#e8ad4e" : "#e5a030"
 
     readonly property color vram: dark ? "#3fbcc8" : "#12909f"
     readonly property color ram: dark ? "#8b8ff5" : "#7d7fe8"
@@ -43,10 +45,22 @@ QtObject {
     readonly property int figureSize: 18
     readonly property int titleSize: 24
 
+    readonly property int tinyGap: 2
+    readonly property int narrowGap: 4
+    readonly property int smallGap: 6
     readonly property int gap: 8
+    readonly property int inset: 10
+    readonly property int wideGap: 12
+    readonly property int messageInset: 14
     readonly property int margin: 16
+
+    readonly property int smallRadius: 6
     readonly property int radius: 8
+    readonly property int cardRadius: 10
     readonly property int largeRadius: 14
+
+    readonly property int iconSize: 14
+    readonly property int smallControlHeight: 26
     readonly property int controlHeight: 32
     readonly property int barHeight: 52
     readonly property int sidebarWidth: 248

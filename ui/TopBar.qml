@@ -16,8 +16,8 @@ Item {
 
     RowLayout {
         anchors.fill: parent
-        anchors.margins: 10
-        spacing: 4
+        anchors.margins: Theme.inset
+        spacing: Theme.narrowGap
 
         IconButton {
             glyph: "layout-sidebar"

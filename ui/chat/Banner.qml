@@ -23,7 +23,7 @@ Card {
             text: root.text
             alarming: root.alarming
             ink: root.alarming ? Theme.danger : Theme.caution
-            Layout.margins: 5
+            Layout.margins: Theme.smallGap
         }
         IconButton {
             glyph: "x-lg"

@@ -11,7 +11,7 @@ Item {
 
     signal libraryWanted
 
-    function focusComposer() {
+    function focusComposer(): void {
         composer.edit();
     }
 

@@ -12,7 +12,7 @@ ColumnRow {
     required property bool last
 
     selectable: code
-    implicitHeight: box.height + (last ? 14 : 0)
+    implicitHeight: box.height + (last ? Theme.messageInset : 0)
 
     JoinedBox {
         id: box
@@ -21,15 +21,15 @@ ColumnRow {
         height: code.height
         first: root.first
         last: root.last
-        ink: Theme.well
-        radius: Theme.radius + 2
+        color: Theme.well
+        radius: Theme.cardRadius
 
         Selectable {
             id: code
             width: box.width
-            padding: 14
-            topPadding: root.first ? 36 : 0
-            bottomPadding: root.last ? 12 : 0
+            padding: Theme.messageInset
+            topPadding: root.first ? Theme.smallControlHeight + Theme.inset : 0
+            bottomPadding: root.last ? Theme.wideGap : 0
             textFormat: TextEdit.RichText
             text: Theme.richTextStyle + root.html
             font.family: Theme.monoFamily
@@ -38,15 +38,16 @@ ColumnRow {
         }
         Caption {
             visible: root.first
-            x: 14
-            y: 11
-            width: box.width - 60
+            x: Theme.messageInset
+            anchors.verticalCenter: copy.verticalCenter
+            width: copy.x - x
             text: root.language || "text"
         }
         IconButton {
+            id: copy
             visible: root.first
-            x: box.width - width - 5
-            y: 5
+            x: box.width - width - Theme.smallGap
+            y: Theme.smallGap
             glyph: "clipboard"
             text: "Copy the code"
             small: true

@@ -14,11 +14,11 @@ Card {
     signal attachmentWanted
     signal libraryWanted
 
-    function edit() {
+    function edit(): void {
         editor.edit();
     }
 
-    padding: 6
+    padding: Theme.smallGap
     spacing: 0
     color: Theme.raised
     radius: Theme.largeRadius
@@ -26,9 +26,9 @@ Card {
 
     Flow {
         visible: root.conversation.attachments.length > 0
-        spacing: 6
+        spacing: Theme.smallGap
         Layout.fillWidth: true
-        Layout.margins: 6
+        Layout.margins: Theme.smallGap
 
         Repeater {
             model: root.conversation.attachments
@@ -63,7 +63,7 @@ Card {
 
     RowLayout {
         spacing: Theme.gap
-        Layout.margins: 2
+        Layout.margins: Theme.tinyGap
 
         IconButton {
             glyph: "paperclip"
@@ -78,7 +78,7 @@ Card {
         Meter {
             visible: share > 0
             share: root.conversation.contextShare
-            ink: share > 0.85 ? Theme.disk : Theme.accent
+            ink: share > 0.85 ? Theme.cautionFill : Theme.accent
             Accessible.name: "Context in use"
             Layout.preferredWidth: 44
             Layout.rightMargin: Theme.gap

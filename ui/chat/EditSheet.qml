@@ -9,7 +9,7 @@ Sheet {
     required property Conversation conversation
     required property int row
 
-    function save() {
+    function save(): void {
         if (!saveButton.enabled)
             return;
         conversation.edit(row, editor.text);
@@ -23,7 +23,7 @@ Sheet {
     }
 
     Card {
-        padding: 1
+        padding: border.width
         Layout.fillWidth: true
 
         Editor {

@@ -22,14 +22,14 @@ ColumnRow {
 
     signal editWanted(int row)
 
-    implicitHeight: column.implicitHeight + (fromUser ? 6 : 12)
+    implicitHeight: column.implicitHeight + (fromUser ? Theme.smallGap : Theme.wideGap)
 
     ColumnLayout {
         id: column
         x: root.columnX
-        y: root.fromUser ? 2 : 0
+        y: root.fromUser ? Theme.tinyGap : 0
         width: root.columnWidth
-        spacing: 6
+        spacing: Theme.smallGap
 
         Badge {
             visible: root.shortcuts !== ""
@@ -44,8 +44,8 @@ ColumnRow {
 
         RowLayout {
             visible: root.writing
-            spacing: 10
-            Layout.minimumHeight: 26
+            spacing: Theme.inset
+            Layout.minimumHeight: Theme.smallControlHeight
 
             Dot {
                 color: Theme.accent
@@ -65,7 +65,7 @@ ColumnRow {
         RowLayout {
             visible: !root.writing
             spacing: 0
-            Layout.leftMargin: -6
+            Layout.leftMargin: -Theme.smallGap
             Layout.alignment: root.fromUser ? Qt.AlignRight : Qt.AlignLeft
 
             VersionSwitch {

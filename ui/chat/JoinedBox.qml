@@ -6,21 +6,18 @@ Rectangle {
 
     required property bool first
     required property bool last
-    required property color ink
-
-    color: ink
 
     Rectangle {
         visible: !root.first
         width: root.width
         height: root.height / 2
-        color: root.ink
+        color: root.color
     }
     Rectangle {
         visible: !root.last
         y: root.height / 2
         width: root.width
         height: root.height / 2
-        color: root.ink
+        color: root.color
     }
 }

@@ -10,19 +10,19 @@ ColumnRow {
     required property bool unfolded
 
     selectable: words
-    implicitHeight: words.height + 6
+    implicitHeight: words.height + Theme.smallGap
 
     Rectangle {
         visible: root.unfolded
-        x: root.columnX + 6
+        x: root.columnX + Theme.smallGap
         width: 2
-        height: root.height - 6
+        height: root.height - Theme.smallGap
         color: Theme.line
     }
 
     Selectable {
         id: words
-        x: root.columnX + (root.unfolded ? 22 : 0)
+        x: root.columnX + (root.unfolded ? Theme.iconSize + Theme.gap : 0)
         width: root.columnX + root.columnWidth - x
         textFormat: TextEdit.RichText
         text: Theme.richTextStyle + root.html

@@ -9,7 +9,7 @@ ColumnRow {
     required property bool unfolded
     required property bool writing
 
-    implicitHeight: Theme.controlHeight + 4
+    implicitHeight: Theme.controlHeight + Theme.narrowGap
 
     TextButton {
         x: root.columnX - horizontalPadding

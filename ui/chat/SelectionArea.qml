@@ -19,7 +19,7 @@ Item {
         return view.itemAt(1, Math.max(top, Math.min(top + view.contentHeight - 1, inSight))) as ColumnRow;
     }
 
-    function begin(at: point) {
+    function begin(at: point): void {
         const row = rowAt(at.y);
         const words = row ? row.selectable : null;
         const inWords = words ? mapToItem(words, at) : at;
@@ -28,7 +28,7 @@ Item {
             selection.begin(row.index, words.positionAt(inWords.x, inWords.y));
     }
 
-    function extend(at: point) {
+    function extend(at: point): void {
         const row = rowAt(at.y);
         if (!row)
             return;
@@ -37,7 +37,7 @@ Item {
         selection.extend(row.index, words ? words.positionAt(inWords.x, inWords.y) : 0);
     }
 
-    function end() {
+    function end(): void {
         selecting = false;
         if (!selection.spanning)
             return;
@@ -45,7 +45,7 @@ Item {
         draw();
     }
 
-    function draw() {
+    function draw(): void {
         const rows = view.contentItem.children;
         for (let child = 0; child < rows.length; ++child) {
             const row = rows[child] as ColumnRow;
@@ -100,7 +100,7 @@ Item {
     Connections {
         target: root.selection
 
-        function onChanged() {
+        function onChanged(): void {
             root.draw();
         }
     }
@@ -108,7 +108,7 @@ Item {
         target: root.view.contentItem
         enabled: root.selection.spanning
 
-        function onChildrenChanged() {
+        function onChildrenChanged(): void {
             redraw.start();
         }
     }

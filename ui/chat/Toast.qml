@@ -10,8 +10,8 @@ Rectangle {
 
     visible: notices.toast !== ""
     implicitWidth: row.implicitWidth + row.anchors.leftMargin + row.anchors.rightMargin
-    implicitHeight: 40
-    radius: Theme.radius + 2
+    implicitHeight: Theme.controlHeight + Theme.gap
+    radius: Theme.cardRadius
     color: Theme.raised
     border.color: Theme.strongLine
     Accessible.role: Accessible.AlertMessage
@@ -21,7 +21,7 @@ Rectangle {
         id: row
         anchors.fill: parent
         anchors.leftMargin: Theme.margin
-        anchors.rightMargin: root.notices.canUndo ? 4 : Theme.margin
+        anchors.rightMargin: root.notices.canUndo ? Theme.narrowGap : Theme.margin
 
         Body {
             text: root.notices.toast

@@ -12,16 +12,16 @@ Item {
     // The view stays at the end as the reply grows, until the user scrolls away from it.
     property bool following: true
 
-    function follow() {
+    function follow(): void {
         following = true;
         catchUp.start();
     }
 
-    function notePosition() {
+    function notePosition(): void {
         following = list.contentY + list.height > list.originY + list.contentHeight - 4;
     }
 
-    function page(direction: int) {
+    function page(direction: int): void {
         wheel.scrollBy(direction * list.height * 0.85);
     }
 
@@ -115,7 +115,7 @@ Item {
     TextButton {
         anchors.horizontalCenter: parent.horizontalCenter
         anchors.bottom: parent.bottom
-        anchors.bottomMargin: 4
+        anchors.bottomMargin: Theme.narrowGap
         visible: !root.following
         glyph: "arrow-down"
         text: "Latest"
@@ -134,10 +134,10 @@ Item {
     Connections {
         target: root.app.conversation
 
-        function onSwitched() {
+        function onSwitched(): void {
             root.follow();
         }
-        function onAsked() {
+        function onAsked(): void {
             root.follow();
         }
     }

@@ -19,7 +19,7 @@ ColumnRow {
         x: root.columnX
         y: root.first ? Theme.gap : 0
         width: root.columnWidth
-        spacing: 6
+        spacing: Theme.smallGap
         layoutDirection: Qt.RightToLeft
 
         Repeater {
@@ -35,21 +35,21 @@ ColumnRow {
     JoinedBox {
         id: bubble
         x: root.columnX + root.columnWidth - width
-        y: files.y + (files.height > 0 ? files.height + 6 : 0)
-        width: root.first && root.last ? Math.ceil(words.contentWidth) + 28 : root.widest
+        y: files.y + (files.height > 0 ? files.height + Theme.smallGap : 0)
+        width: root.first && root.last ? Math.ceil(words.contentWidth) + 2 * Theme.messageInset : root.widest
         height: root.source ? words.height : 0
         first: root.first
         last: root.last
-        ink: Theme.accentWash
+        color: Theme.accentWash
         radius: Theme.largeRadius
 
         Selectable {
             id: words
-            x: 14
-            width: root.widest - 28
+            x: Theme.messageInset
+            width: root.widest - 2 * Theme.messageInset
             horizontalAlignment: TextEdit.AlignLeft
-            topPadding: root.first ? 10 : 0
-            bottomPadding: root.last ? 10 : 0
+            topPadding: root.first ? Theme.inset : 0
+            bottomPadding: root.last ? Theme.inset : 0
             text: root.source
         }
     }

@@ -19,13 +19,13 @@ Item {
     ColumnLayout {
         anchors.centerIn: parent
         width: Math.min(440, Theme.columnIn(root.width))
-        spacing: 10
+        spacing: Theme.inset
 
         Logo {
             visible: root.height > 340
             size: 52
             Layout.alignment: Qt.AlignHCenter
-            Layout.bottomMargin: 6
+            Layout.bottomMargin: Theme.smallGap
         }
         Heading {
             text: root.hasModel ? "What shall we work on?" : "Start with a model"

@@ -11,7 +11,7 @@ T.MenuItem {
 
     implicitWidth: implicitContentWidth + leftPadding + rightPadding
     implicitHeight: Theme.controlHeight
-    leftPadding: 34
+    leftPadding: Theme.iconSize + 2 * Theme.inset
     rightPadding: Theme.gap
     hoverEnabled: true
     Accessible.name: text
@@ -21,14 +21,14 @@ T.MenuItem {
         color: root.destructive ? Theme.danger : Theme.text
     }
     background: Rectangle {
-        radius: Theme.radius - 2
+        radius: Theme.smallRadius
         color: root.highlighted ? Theme.selected : "transparent"
 
         Icon {
-            x: 10
+            x: Theme.inset
             anchors.verticalCenter: parent.verticalCenter
-            width: 14
-            height: 14
+            width: Theme.iconSize
+            height: Theme.iconSize
             name: root.glyph
             color: root.destructive ? Theme.danger : Theme.muted
         }

@@ -7,13 +7,13 @@ Menu {
 
     property int preferredWidth: 200
 
-    padding: 5
+    padding: Theme.smallGap
     margins: Theme.gap
 
     background: Rectangle {
         implicitWidth: root.preferredWidth
         color: Theme.raised
-        radius: Theme.radius + 2
+        radius: Theme.cardRadius
         border.color: Theme.strongLine
     }
 }

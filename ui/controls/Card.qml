@@ -8,11 +8,11 @@ Rectangle {
 
     default property alias items: column.data
     property alias spacing: column.spacing
-    property int padding: 12
+    property int padding: Theme.wideGap
 
     implicitHeight: column.implicitHeight + 2 * padding
     color: Theme.card
-    radius: Theme.radius + 2
+    radius: Theme.cardRadius
     border.color: Theme.line
 
     ColumnLayout {

@@ -12,7 +12,7 @@ Rectangle {
 
     signal removed
 
-    implicitWidth: row.implicitWidth + (removable ? 11 : 20)
+    implicitWidth: row.implicitWidth + Theme.inset + (removable ? 1 : Theme.inset)
     implicitHeight: 28
     radius: Theme.radius
     color: Theme.card
@@ -20,15 +20,15 @@ Rectangle {
 
     RowLayout {
         id: row
-        x: 10
+        x: Theme.inset
         height: root.height
-        spacing: 6
+        spacing: Theme.smallGap
 
         Icon {
             name: "file-earmark-text"
             color: Theme.accent
-            Layout.preferredWidth: 14
-            Layout.preferredHeight: 14
+            Layout.preferredWidth: Theme.iconSize
+            Layout.preferredHeight: Theme.iconSize
         }
         Body {
             text: root.text
@@ -40,7 +40,7 @@ Rectangle {
             glyph: "x-lg"
             text: "Remove " + root.text
             small: true
-            padding: 8
+            padding: Theme.gap
             onClicked: root.removed()
         }
     }

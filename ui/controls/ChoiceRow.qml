@@ -15,20 +15,10 @@ RowLayout {
 
     spacing: Theme.gap
 
-    ColumnLayout {
-        spacing: 2
-
-        Body {
-            text: root.title
-            Layout.fillWidth: true
-        }
-        Caption {
-            visible: text !== ""
-            text: root.hint
-            wrapMode: Text.Wrap
-            Layout.fillWidth: true
-            Layout.maximumWidth: 420
-        }
+    Titled {
+        title: root.title
+        detail: root.hint
+        wraps: true
     }
     TextButton {
         id: button
@@ -36,8 +26,7 @@ RowLayout {
         text: root.choice.names[root.choice.current] ?? ""
         glyph: "chevron-down"
         widest: 200
-        implicitHeight: 26
-        horizontalPadding: 10
+        small: true
         Accessible.name: `${root.title}: ${text}`
         onClicked: menu.open()
 
@@ -45,7 +34,7 @@ RowLayout {
             id: menu
             preferredWidth: root.menuWidth
             x: button.width - width
-            y: button.height + 4
+            y: button.height + Theme.narrowGap
 
             Repeater {
                 model: root.choice.names

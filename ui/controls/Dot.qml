@@ -3,5 +3,5 @@ import QtQuick
 Rectangle {
     implicitWidth: 8
     implicitHeight: 8
-    radius: 4
+    radius: width / 2
 }

@@ -15,7 +15,7 @@ Flickable {
 
     signal submitted
 
-    function edit() {
+    function edit(): void {
         area.forceActiveFocus();
         area.cursorPosition = area.length;
     }
@@ -28,8 +28,8 @@ Flickable {
     TextArea.flickable: TextArea {
         id: area
         objectName: root.objectName + "Text"
-        padding: 10
-        leftPadding: 12
+        padding: Theme.inset
+        leftPadding: Theme.wideGap
         textFormat: TextEdit.PlainText
         wrapMode: TextEdit.Wrap
         color: Theme.text

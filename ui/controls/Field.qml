@@ -9,7 +9,7 @@ TextField {
     property string glyph
 
     implicitHeight: Theme.controlHeight
-    leftPadding: glyph ? 32 : 10
+    leftPadding: glyph ? Theme.inset + Theme.iconSize + Theme.gap : Theme.inset
     color: Theme.text
     placeholderTextColor: Theme.muted
     selectionColor: Theme.selection
@@ -23,10 +23,10 @@ TextField {
         border.color: root.activeFocus ? Theme.accent : Theme.line
 
         Icon {
-            x: 11
+            x: Theme.inset
             anchors.verticalCenter: parent.verticalCenter
-            width: 13
-            height: 13
+            width: Theme.iconSize
+            height: Theme.iconSize
             name: root.glyph
             color: Theme.muted
         }

@@ -6,7 +6,7 @@ ToolTip {
     id: root
 
     delay: 600
-    padding: 6
+    padding: Theme.smallGap
     horizontalPadding: Theme.gap
     closePolicy: Popup.NoAutoClose
     contentItem: Caption {
@@ -15,6 +15,6 @@ ToolTip {
     }
     background: Rectangle {
         color: Theme.text
-        radius: 6
+        radius: Theme.smallRadius
     }
 }

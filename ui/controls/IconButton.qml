@@ -13,9 +13,9 @@ T.Button {
     property bool primary: false
     property bool small: false
 
-    implicitWidth: small ? 26 : Theme.controlHeight
+    implicitWidth: small ? Theme.smallControlHeight : Theme.controlHeight
     implicitHeight: implicitWidth
-    padding: small ? 6 : 8
+    padding: small ? Theme.smallGap : Theme.gap
     opacity: enabled || primary ? 1 : 0.35
     hoverEnabled: true
     Accessible.name: text

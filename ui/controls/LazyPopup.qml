@@ -7,12 +7,12 @@ Item {
     required property Component content
     property T.Popup popup
 
-    function build() {
+    function build(): void {
         if (!popup)
             popup = content.createObject(this) as T.Popup;
     }
 
-    function open() {
+    function open(): void {
         build();
         popup.open();
     }

@@ -18,8 +18,8 @@ RowLayout {
     Icon {
         name: root.glyph
         color: root.ink
-        Layout.preferredWidth: 14
-        Layout.preferredHeight: 14
+        Layout.preferredWidth: Theme.iconSize
+        Layout.preferredHeight: Theme.iconSize
         Layout.topMargin: 1
         Layout.alignment: Qt.AlignTop
     }

@@ -8,12 +8,13 @@ T.Button {
 
     property string glyph
     property bool primary: false
+    property bool small: false
     property real widest: 400
     property color ink: primary ? Theme.accentText : highlighted ? Theme.accent : Theme.text
 
     implicitWidth: implicitContentWidth + leftPadding + rightPadding
-    implicitHeight: Theme.controlHeight
-    horizontalPadding: 12
+    implicitHeight: small ? Theme.smallControlHeight : Theme.controlHeight
+    horizontalPadding: small ? Theme.inset : Theme.wideGap
     opacity: enabled ? 1 : 0.45
     hoverEnabled: true
     Accessible.name: text
@@ -25,8 +26,8 @@ T.Button {
         Icon {
             anchors.verticalCenter: parent.verticalCenter
             visible: root.glyph !== ""
-            width: 14
-            height: 14
+            width: Theme.iconSize
+            height: Theme.iconSize
             name: root.glyph
             color: root.ink
         }

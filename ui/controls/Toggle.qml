@@ -26,7 +26,7 @@ T.Button {
             y: 3
             width: 14
             height: 14
-            radius: 7
+            radius: width / 2
             color: root.on ? Theme.accentText : Theme.knob
         }
     }

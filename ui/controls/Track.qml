@@ -9,7 +9,7 @@ T.Slider {
 
     // Where the handle's centre is at this value.
     function centreAt(amount: real): real {
-        return 8 + (width - 16) * (amount - from) / Math.max(to - from, stepSize);
+        return handle.width / 2 + (width - handle.width) * (amount - from) / Math.max(to - from, stepSize);
     }
 
     implicitWidth: 160
@@ -19,7 +19,7 @@ T.Slider {
     background: Item {
         Meter {
             anchors.centerIn: parent
-            width: root.width - 16
+            width: root.width - root.handle.width
             share: root.visualPosition
             ink: root.ink
         }
@@ -30,7 +30,7 @@ T.Slider {
         z: 1
         width: 16
         height: 16
-        radius: 8
+        radius: width / 2
         color: root.pressed || root.visualFocus ? root.ink : Theme.raised
         border.color: root.visualFocus ? Theme.text : root.ink
         border.width: 2

@@ -8,7 +8,7 @@ Item {
 
     signal scrolled
 
-    function scrollBy(pixels: real) {
+    function scrollBy(pixels: real): void {
         const top = view.originY - view.topMargin;
         const bottom = view.originY + view.contentHeight + view.bottomMargin - view.height;
         view.contentY = Math.round(Math.max(top, Math.min(bottom, view.contentY + pixels)));

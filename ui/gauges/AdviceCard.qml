@@ -10,7 +10,7 @@ Card {
 
     color: Theme.accentWash
     border.width: 0
-    padding: 10
+    padding: Theme.inset
 
     Note {
         objectName: "advice"
@@ -28,8 +28,8 @@ Card {
         visible: text !== ""
         text: root.drafts.action
         primary: true
-        implicitHeight: 26
-        Layout.leftMargin: 22
+        small: true
+        Layout.leftMargin: Theme.iconSize + Theme.gap
         onClicked: root.drafts.takeSuggestion()
     }
 }

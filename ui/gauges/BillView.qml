@@ -19,7 +19,7 @@ ColumnLayout {
         return isDraft ? full : Qt.alpha(full, Theme.shades[index]);
     }
 
-    spacing: 6
+    spacing: Theme.smallGap
 
     RowLayout {
         Heading {
@@ -55,8 +55,8 @@ ColumnLayout {
     GridLayout {
         visible: root.itemised
         columns: 2
-        rowSpacing: 3
-        columnSpacing: 12
+        rowSpacing: Theme.narrowGap
+        columnSpacing: Theme.wideGap
 
         Repeater {
             model: root.bill.parts

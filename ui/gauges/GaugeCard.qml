@@ -11,7 +11,7 @@ Card {
     required property color ink
     property string aside
 
-    padding: 10
+    padding: Theme.inset
     spacing: 0
     Layout.fillWidth: true
     Layout.preferredWidth: 1
@@ -23,7 +23,7 @@ Card {
         font.weight: Font.Medium
     }
     RowLayout {
-        spacing: 4
+        spacing: Theme.narrowGap
 
         Heading {
             text: root.gauge.reading
@@ -47,6 +47,6 @@ Card {
         color: root.ink
         Layout.fillWidth: true
         Layout.preferredHeight: 26
-        Layout.topMargin: 5
+        Layout.topMargin: Theme.smallGap
     }
 }

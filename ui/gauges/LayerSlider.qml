@@ -51,14 +51,14 @@ Item {
     // The two marks are often a layer apart, so their labels point away from each other.
     Caption {
         id: autoLabel
-        x: Math.max(0, Math.min(root.autoX - width + (root.allFit ? width / 2 : 0), root.width - width - (root.allFit ? 0 : mostLabel.width + 12)))
+        x: Math.max(0, Math.min(root.autoX - width + (root.allFit ? width / 2 : 0), root.width - width - (root.allFit ? 0 : mostLabel.width + Theme.wideGap)))
         y: slider.height - 1
         text: `Auto ${root.placement.autoResident}`
     }
     Caption {
         id: mostLabel
         visible: !root.allFit
-        x: Math.min(Math.max(root.mostX, autoLabel.x + autoLabel.width + 12), root.width - width)
+        x: Math.min(Math.max(root.mostX, autoLabel.x + autoLabel.width + Theme.wideGap), root.width - width)
         y: autoLabel.y
         text: `Most ${root.placement.mostResident}`
     }
@@ -66,7 +66,7 @@ Item {
     Connections {
         target: root.placement
 
-        function onChanged() {
+        function onChanged(): void {
             if (!slider.pressed)
                 slider.value = root.placement.resident;
         }

@@ -8,7 +8,7 @@ RowLayout {
     required property color ink
     required property string text
 
-    spacing: 5
+    spacing: Theme.smallGap
 
     Dot {
         color: root.ink

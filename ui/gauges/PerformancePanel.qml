@@ -68,7 +68,7 @@ Rectangle {
             Layout.fillWidth: true
         }
         Card {
-            spacing: 12
+            spacing: Theme.wideGap
             Layout.fillWidth: true
 
             BillView {
@@ -95,12 +95,12 @@ Rectangle {
         Note {
             objectName: "diskPath"
             text: root.app.placement.onDisk > 0 ? root.session.diskPath : ""
-            Layout.margins: 4
+            Layout.margins: Theme.narrowGap
         }
         Note {
             objectName: "whyCpu"
             text: root.session.whyCpu
-            Layout.margins: 4
+            Layout.margins: Theme.narrowGap
         }
     }
 }

@@ -24,8 +24,7 @@ Card {
             objectName: "autoPlacement"
             text: "Auto"
             Accessible.description: "Keeps as many layers resident as fit"
-            implicitHeight: 24
-            horizontalPadding: 10
+            small: true
             highlighted: root.placement.automatic
             onClicked: root.placement.commitAuto()
         }
@@ -36,7 +35,7 @@ Card {
         Layout.fillWidth: true
     }
     RowLayout {
-        spacing: 12
+        spacing: Theme.wideGap
 
         Legend {
             visible: root.hasVram

@@ -11,12 +11,12 @@ ColumnLayout {
 
     signal started
 
-    function start(link: string) {
+    function start(link: string): void {
         downloads.start(link);
         started();
     }
 
-    spacing: 12
+    spacing: Theme.wideGap
     enabled: !downloads.active
 
     Heading {
@@ -33,16 +33,9 @@ ColumnLayout {
             required property string repository
             required property string size
 
-            ColumnLayout {
-                spacing: 2
-
-                Body {
-                    text: entry.name
-                }
-                Caption {
-                    text: entry.about
-                    Layout.fillWidth: true
-                }
+            Titled {
+                title: entry.name
+                detail: entry.about
             }
             TextButton {
                 glyph: "download"

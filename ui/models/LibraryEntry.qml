@@ -1,43 +1,25 @@
 import QtQuick
 import QtQuick.Layouts
-import QtQuick.Templates as T
 import Spillway
 import Spillway.App
 
-T.Button {
+ModelEntry {
     id: root
 
     required property Library library
-    required property int index
-    required property string name
     required property string path
     required property string summary
     required property string fit
     required property int tier
-    required property bool current
     required property bool remembered
-    // False for the loaded model too, while a remote one is in use.
-    property bool answering: false
 
-    implicitHeight: 58
-    leftPadding: 12
-    rightPadding: 6
-    hoverEnabled: true
-    Accessible.name: text
-    text: name
     Accessible.description: `${summary}, ${fit}`
-    Keys.onReturnPressed: clicked()
-    Keys.onEnterPressed: clicked()
 
-    background: Highlight {
-        button: root
-        selected: root.answering
-    }
     contentItem: RowLayout {
         spacing: Theme.gap
 
         ColumnLayout {
-            spacing: 3
+            spacing: Theme.narrowGap
 
             RowLayout {
                 spacing: Theme.gap

@@ -16,7 +16,7 @@ Sheet {
     onOpened: app.library.survey()
 
     ColumnLayout {
-        spacing: 2
+        spacing: Theme.tinyGap
 
         Repeater {
             model: root.app.library.rows

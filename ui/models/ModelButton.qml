@@ -12,7 +12,7 @@ T.Button {
 
     implicitWidth: implicitContentWidth + leftPadding + rightPadding
     implicitHeight: Theme.controlHeight
-    horizontalPadding: 10
+    horizontalPadding: Theme.inset
     hoverEnabled: true
     Accessible.name: text
     focusPolicy: Qt.TabFocus
@@ -31,7 +31,7 @@ T.Button {
         }
         Dot {
             visible: !root.remotes.inUse
-            color: root.session.loading ? Theme.disk : root.session.ready ? Theme.vram : Theme.strongLine
+            color: root.session.loading ? Theme.cautionFill : root.session.ready ? Theme.accent : Theme.strongLine
         }
         Heading {
             text: root.text

@@ -11,7 +11,7 @@ Card {
     required property App app
     readonly property ModelOptions options: app.modelOptions
 
-    spacing: 6
+    spacing: Theme.smallGap
 
     ChoiceRow {
         title: "Context"
@@ -36,8 +36,7 @@ Card {
             text: root.options.shortcutsOn > 0 ? `${root.options.shortcutsOn} on` : "None"
             glyph: "sliders2"
             ink: root.options.shortcutsOn > 0 ? Theme.caution : Theme.text
-            implicitHeight: 26
-            horizontalPadding: 10
+            small: true
             Accessible.name: "Lossy shortcuts: " + text
             onClicked: shortcuts.open()
 

@@ -9,7 +9,7 @@ Sheet {
 
     required property Remotes remotes
 
-    function add(model: string) {
+    function add(model: string): void {
         remotes.add(address.text, key.text, model);
     }
 
@@ -79,7 +79,7 @@ Sheet {
     }
     Flow {
         visible: root.remotes.offered.length > 0
-        spacing: 6
+        spacing: Theme.smallGap
         Layout.fillWidth: true
 
         Repeater {

@@ -14,16 +14,10 @@ ColumnLayout {
     RowLayout {
         spacing: Theme.gap
 
-        ColumnLayout {
-            spacing: 2
-
-            Heading {
-                text: "Share the loaded model"
-            }
-            Caption {
-                text: "Programs on this computer can then use it, through OpenAI's API."
-                Layout.fillWidth: true
-            }
+        Titled {
+            title: "Share the loaded model"
+            detail: "Programs on this computer can then use it, through OpenAI's API."
+            strong: true
         }
         Caption {
             text: "Port"

@@ -16,7 +16,7 @@ Sheet {
         text: "System prompt"
     }
     Card {
-        padding: 1
+        padding: border.width
         Layout.fillWidth: true
 
         Editor {
@@ -41,7 +41,7 @@ Sheet {
             text: "Use as this model's default"
             flat: true
             highlighted: true
-            implicitHeight: 26
+            small: true
             onClicked: root.options.keepForModel()
         }
     }

@@ -8,7 +8,7 @@ Flow {
 
     required property ChatOptions options
 
-    spacing: 6
+    spacing: Theme.smallGap
 
     Repeater {
         model: root.options.builtInPresets
@@ -27,7 +27,7 @@ Flow {
             id: saved
             required property string modelData
             text: modelData
-            rightPadding: 32
+            rightPadding: Theme.controlHeight
             onClicked: root.options.applySaved(modelData)
 
             IconButton {
@@ -36,7 +36,7 @@ Flow {
                 glyph: "x-lg"
                 text: "Remove " + saved.modelData
                 small: true
-                padding: 8
+                padding: Theme.gap
                 onClicked: root.options.removePreset(saved.modelData)
             }
         }

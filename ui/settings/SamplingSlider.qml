@@ -17,16 +17,9 @@ RowLayout {
 
     spacing: Theme.gap
 
-    ColumnLayout {
-        spacing: 1
-
-        Body {
-            text: root.name
-        }
-        Caption {
-            text: root.hint
-            Layout.fillWidth: true
-        }
+    Titled {
+        title: root.name
+        detail: root.hint
     }
     Track {
         from: root.least

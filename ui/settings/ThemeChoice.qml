@@ -8,7 +8,7 @@ Row {
 
     required property Appearance appearance
 
-    spacing: 2
+    spacing: Theme.tinyGap
 
     Repeater {
         model: ["system", "light", "dark"]

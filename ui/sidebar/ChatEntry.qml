@@ -19,19 +19,19 @@ FocusScope {
 
     signal finished
 
-    function choose() {
+    function choose(): void {
         chats.open(index);
         finished();
     }
 
-    function rename() {
+    function rename(): void {
         titleField.text = title;
         titleField.visible = true;
         titleField.selectAll();
         titleField.forceActiveFocus();
     }
 
-    function finishRenaming() {
+    function finishRenaming(): void {
         chats.rename(index, titleField.text);
         finished();
     }
@@ -49,7 +49,7 @@ FocusScope {
     }
 
     Caption {
-        x: 20
+        x: 2 * Theme.inset
         y: 13
         text: root.heading
         font.weight: Font.Medium
@@ -57,12 +57,12 @@ FocusScope {
 
     T.ItemDelegate {
         id: button
-        x: 10
+        x: Theme.inset
         y: root.heading ? 34 : 0
-        width: root.width - 20
+        width: root.width - 2 * Theme.inset
         height: root.excerpt ? 50 : Theme.controlHeight
-        leftPadding: 10
-        rightPadding: 3
+        leftPadding: Theme.inset
+        rightPadding: Theme.narrowGap
         text: root.title
         visible: !titleField.visible
         hoverEnabled: true
@@ -74,23 +74,14 @@ FocusScope {
             border.width: root.activeFocus ? 2 : 0
         }
         contentItem: RowLayout {
-            ColumnLayout {
-                spacing: 2
-
-                Body {
-                    text: root.title
-                    Layout.fillWidth: true
-                }
-                Caption {
-                    visible: text !== ""
-                    text: root.excerpt
-                    Layout.fillWidth: true
-                }
+            Titled {
+                title: root.title
+                detail: root.excerpt
             }
             Dot {
                 visible: root.writing
                 color: Theme.accent
-                Layout.rightMargin: 6
+                Layout.rightMargin: Theme.smallGap
             }
             IconButton {
                 visible: button.hovered || root.current || root.activeFocus

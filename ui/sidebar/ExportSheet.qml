@@ -10,7 +10,7 @@ Sheet {
     required property ChatFiles files
     required property FilePicker picker
 
-    function finish(extension: string) {
+    function finish(extension: string): void {
         files.finishExport(extension);
         close();
     }

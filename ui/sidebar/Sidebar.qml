@@ -14,7 +14,7 @@ Rectangle {
     // A chat was chosen, and the focus can go back to the composer.
     signal finished
 
-    function focusSearch() {
+    function focusSearch(): void {
         search.forceActiveFocus();
         search.selectAll();
     }
@@ -34,7 +34,7 @@ Rectangle {
 
         RowLayout {
             spacing: Theme.gap
-            Layout.margins: 10
+            Layout.margins: Theme.inset
             Layout.leftMargin: Theme.margin
 
             Logo {
@@ -62,9 +62,9 @@ Rectangle {
             glyph: "search"
             placeholderText: "Search chats"
             Layout.fillWidth: true
-            Layout.margins: 10
+            Layout.margins: Theme.inset
             Layout.topMargin: 0
-            Layout.bottomMargin: 4
+            Layout.bottomMargin: Theme.narrowGap
             onTextChanged: root.app.chats.query = text
             onAccepted: {
                 root.app.chats.open(0);
@@ -102,15 +102,15 @@ Rectangle {
             Caption {
                 parent: list
                 visible: list.count === 0
-                x: Theme.margin + 4
+                x: 2 * Theme.inset
                 y: Theme.margin
                 text: search.text ? "No chat has those words." : "Your chats will appear here."
             }
         }
 
         RowLayout {
-            spacing: 2
-            Layout.margins: 10
+            spacing: Theme.tinyGap
+            Layout.margins: Theme.inset
 
             ThemeChoice {
                 appearance: root.app.appearance
