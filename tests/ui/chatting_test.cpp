@@ -114,6 +114,14 @@ private slots:
         window_->wait_for(failed.details.error);
     }
 
+    void a_reply_that_fills_the_context_takes_all_of_it_and_no_more() {
+        start({.model = write_model("m.gguf").toStdString(), .context_tokens = 128});
+        window_->wait_for("4 of 4");
+        window_->enter("Hello");
+        window_->wait_for("The reply stopped because the context is full.");
+        QVERIFY(window_->shows("128 of 128 tokens"));
+    }
+
     void dropped_text_files_go_with_the_message() {
         start_with_model();
         window_->drop({write_file("a.txt", "Unwanted"), write_file("b.py", "caf\xE9 = 1\r\n")});

@@ -166,7 +166,9 @@ void Replier::on_finished(const event::Finished& finished) {
         details.tokens_per_pass = stats.tokens_per_pass;
         mark_shortcuts(store::shortcut_names(stats));
     }
-    details.context_tokens = stats.prompt_tokens + static_cast<int>(stats.tokens.size());
+    // The last token of a reply that fills the context was never read back into it.
+    details.context_tokens = std::min(stats.prompt_tokens + static_cast<int>(stats.tokens.size()),
+                                      session_.context_tokens());
     details.dropped_messages = stats.dropped_messages;
     end(ending_for(stats.stop_reason));
 }
