@@ -23,7 +23,7 @@ Card {
             text: root.text
             alarming: root.alarming
             ink: root.alarming ? Theme.danger : Theme.caution
-            Layout.margins: Theme.smallGap
+            Layout.margins: Theme.narrowGap
         }
         IconButton {
             glyph: "x-lg"

@@ -10,7 +10,8 @@ T.Button {
     property bool primary: false
     property bool small: false
     property real widest: 400
-    property color ink: primary ? Theme.accentText : highlighted ? Theme.accent : Theme.text
+    readonly property bool filled: primary && enabled
+    property color ink: filled ? Theme.accentText : highlighted ? Theme.accent : Theme.text
 
     implicitWidth: implicitContentWidth + leftPadding + rightPadding
     implicitHeight: small ? Theme.smallControlHeight : Theme.controlHeight
@@ -42,9 +43,9 @@ T.Button {
     }
     background: Rectangle {
         radius: Theme.radius
-        color: root.primary ? Theme.accent : root.flat ? "transparent" : root.highlighted ? Theme.accentWash : Theme.raised
+        color: root.filled ? Theme.accent : root.flat ? "transparent" : root.highlighted ? Theme.accentWash : Theme.raised
         border.color: root.highlighted ? Theme.selection : Theme.line
-        border.width: root.primary || root.flat ? 0 : 1
+        border.width: root.filled || root.flat ? 0 : 1
 
         Highlight {
             anchors.fill: parent
