@@ -86,6 +86,8 @@ private slots:
         window_->type("half a thought");
         start();
         window_->wait_for("half a thought");
+        window_->type(", and more");
+        QCOMPARE(app().conversation()->draft(), "half a thought, and more");
         window_->wait_for("4 of 4");
         QVERIFY(window_->shows("Remember this"));
         QCOMPARE(reply(), first_reply);

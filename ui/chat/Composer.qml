@@ -93,4 +93,12 @@ Card {
             onClicked: stops ? root.app.replier.stop() : root.conversation.send()
         }
     }
+
+    Connections {
+        target: root.conversation
+
+        function onSwitched(): void {
+            editor.moveToEnd();
+        }
+    }
 }

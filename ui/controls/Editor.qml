@@ -17,6 +17,10 @@ Flickable {
 
     function edit(): void {
         area.forceActiveFocus();
+        moveToEnd();
+    }
+
+    function moveToEnd(): void {
         area.cursorPosition = area.length;
     }
 
