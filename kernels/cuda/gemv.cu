@@ -77,11 +77,15 @@ template <class Format>
 class SegmentStream {
 public:
     using Layout = Stretch<Format, segment_columns>;
-    static constexpr int stage_bytes = 16 * Layout::chunks;
+    static constexpr int segment_bytes = 16 * Layout::chunks;
     static constexpr int ring_bytes = sizeof(Shared::rings) - codebook_bytes<Format>;
-    /// Formats with a codebook are so compact that they need more stages to keep memory busy.
-    static constexpr int stages = std::min(quant::HasCodebook<Format> ? 2 * max_stages : max_stages,
-                                           ring_bytes / (max_warps * stage_bytes));
+    /// Formats with a codebook are bound by instructions, so two rows share the cost of a stage.
+    static constexpr int stage_rows = quant::HasCodebook<Format> ? 2 : 1;
+    static constexpr int stage_bytes = stage_rows * segment_bytes;
+    static constexpr int stages = std::min(max_stages, ring_bytes / (max_warps * stage_bytes));
+    static constexpr int lanes_per_row = warp_lanes / stage_rows;
+    /// Looking a codebook up leaves the L1 cache, which is the same memory, no time for copies.
+    static constexpr bool through_l1 = !Layout::aligned && !quant::HasCodebook<Format>;
 
     __device__ SegmentStream(const Gemv& job, const Share& share, Shared& shared)
         : share_(share),
@@ -101,66 +105,73 @@ public:
         if (free_bytes() >= 0) fetch_codebook<Format>(codebook());
         const int early = early_stages();
 #pragma unroll 1
-        for (int stage = 0, row = first_row_; stage < stages; ++stage, row += row_step_) {
+        for (int stage = 0; stage < stages; ++stage) {
+            const int row = fetched_row(stage);
             if (stage < early) {
                 fetch(ring(stage), source(row), row < share_.rows);
             } else if (row < share_.rows) {
-                for (int at = prefetch_step_bytes * lane(); at < bytes_;
-                     at += prefetch_step_bytes * warp_lanes)
+                for (int at = prefetch_step_bytes * (lane() % lanes_per_row); at < bytes_;
+                     at += prefetch_step_bytes * lanes_per_row)
                     prefetch_to_l2(source(row) + at);
             }
         }
     }
 
-    /// Takes rows two at a time: each of the two keeps to one matrix, and they share the shuffles.
-    __device__ __forceinline__ void sum_rows(const InputRun& input) const {
+    /// Takes two stages at a time: each of their rows keeps to one matrix, and all share the
+    /// shuffles.
+    __device__ __forceinline__ void sum_rows(InputRun input) const {
+        if constexpr (quant::PicksLevels<Format>) interleave(input);
         if (free_bytes() < 0) fetch_codebook<Format>(codebook());
 #pragma unroll 1
-        for (int stage = early_stages(); stage < stages; ++stage) {
-            const int row = first_row_ + stage * row_step_;
-            fetch(ring(stage), source(row), row < share_.rows);
-        }
+        for (int stage = early_stages(); stage < stages; ++stage)
+            fetch(ring(stage), source(fetched_row(stage)), fetched_row(stage) < share_.rows);
         if constexpr (quant::HasCodebook<Format>) {
             wait_for_copies<stages - 1>();  // The codebook comes with the first stage.
             __syncthreads();
         }
-        const int ahead = stages * row_step_;
-        const int stride = (2 * row_step_ >> share_.gated) * share_.row_bytes;
-        const uint8_t* next[2] = {source(first_row_ + ahead),
-                                  source(first_row_ + ahead + row_step_)};
-        int skews[2] = {Layout::skew(source(first_row_), 0),
-                        Layout::skew(source(first_row_ + row_step_), 0)};
-        const bool second = lane() >= warp_lanes / 2;
+        constexpr int step_rows = 2 * stage_rows;
+        constexpr int lanes_per_sum = warp_lanes / step_rows;
+        const int stride = (step_rows * row_step_ >> share_.gated) * share_.row_bytes;
+        const uint8_t* next[2] = {source(fetched_row(stages)), source(fetched_row(stages + 1))};
+        int skews[step_rows];
+#pragma unroll
+        for (int i = 0; i < step_rows; ++i)
+            skews[i] = Layout::skew(source(first_row_ + i * row_step_), 0);
+        const int summed_row = first_row_ + lane() / lanes_per_sum * row_step_;
         uint8_t* stage = ring(0);
 
 #pragma unroll 1
-        for (int row = first_row_; row < share_.rows; row += 2 * row_step_) {
-            float sums[2];
+        for (int left = share_.rows; left > first_row_; left -= step_rows * row_step_) {
+            float sums[step_rows] = {};
 #pragma unroll
             for (int i = 0; i < 2; ++i) {
+                if (i == 1 && left <= first_row_ + stage_rows * row_step_) break;
                 wait_for_copies<stages - 1>();
                 __syncwarp();
-                sums[i] = dot(stage + skews[i], input);
+#pragma unroll
+                for (int j = 0; j < stage_rows; ++j) {
+                    int& skew = skews[i * stage_rows + j];
+                    sums[i * stage_rows + j] = dot(stage + j * segment_bytes + skew, input);
+                    skew = Layout::skew(nullptr, skew + stride);
+                }
                 __syncwarp();
-                fetch(stage, next[i], row + i * row_step_ + ahead < share_.rows);
+                fetch(stage, next[i], fetched_row(stages + i) < left);
                 next[i] += stride;
-                skews[i] = Layout::skew(nullptr, skews[i] + stride);
                 stage = stage == ring(stages - 1) ? ring(0) : stage + warps_ * stage_bytes;
             }
-            float total = (second ? sums[1] : sums[0]) +
-                          __shfl_xor_sync(all_lanes, second ? sums[0] : sums[1], warp_lanes / 2);
-#pragma unroll
-            for (int distance = warp_lanes / 4; distance > 0; distance /= 2)
-                total += __shfl_xor_sync(all_lanes, total, distance);
-            const int own_row = second ? row + row_step_ : row;
-            if (lane() % (warp_lanes / 2) == 0 && own_row < share_.rows)
-                shared_.partials[own_row * segments_ + segment_] = total;
+            const float total = warp_sums(sums);
+            if (lane() % lanes_per_sum == 0 && summed_row < left)
+                shared_.partials[(share_.rows - left + summed_row) * segments_ + segment_] = total;
         }
     }
 
 private:
     __device__ static int lane() {
         return threadIdx.x % warp_lanes;
+    }
+    /// The row of which this lane copies a part, for the stage of that number.
+    __device__ int fetched_row(int stage) const {
+        return first_row_ + (stage * stage_rows + lane() / lanes_per_row) * row_step_;
     }
     __device__ const uint8_t* source(int row) const {
         return share_.row(row) + segment_ * Layout::bytes;
@@ -185,13 +196,14 @@ private:
 
     __device__ __forceinline__ void fetch(uint8_t* stage, const uint8_t* from, bool exists) const {
         const int skew = Layout::skew(from, 0);
-        const int bytes_left = exists ? bytes_ + skew - 16 * lane() : 0;
-        uint32_t to = shared_address(stage) + 16 * lane();
-        from += 16 * lane() - skew;
+        const int first_byte = 16 * (lane() % lanes_per_row);
+        const int bytes_left = exists ? bytes_ + skew - first_byte : 0;
+        uint32_t to = shared_address(stage) + lane() / lanes_per_row * segment_bytes + first_byte;
+        from += first_byte - skew;
         settle_addresses(to, from);
 #pragma unroll
-        for (int at = 0; at < stage_bytes; at += 16 * warp_lanes) {
-            if (at < bytes_left) copy_async<!Layout::aligned>(to + at, from + at);
+        for (int at = 0; at < segment_bytes; at += 16 * lanes_per_row) {
+            if (at < bytes_left) copy_async<through_l1>(to + at, from + at);
         }
         commit_copies();
     }
@@ -204,7 +216,7 @@ private:
 #pragma unroll
         for (int i = 0; i < run_slices; ++i) {
             const quant::Slice slice =
-                unpack_slice<Format>(segment, {lane() * run_slices, i}, codebook());
+                unpack_slice<Format, true>(segment, {lane() * run_slices, i}, codebook());
             int product = -Format::zero * input.slice_sums[i];
 #pragma unroll
             for (int word = 0; word < 4; ++word) {

@@ -19,6 +19,17 @@ struct alignas(16) InputRun {
     uint32_t padding[3];
 };
 
+/// Puts each eight elements in the order of quant::Picks.
+__device__ __forceinline__ void interleave(InputRun& run) {
+    const InputRun plain = run;
+#pragma unroll
+    for (int i = 0; i < run_columns / 2; ++i) {
+        const int low = i / 4 * 4 + i % 4 / 2;
+        run.pairs[i] =
+            __byte_perm(plain.pairs[low], plain.pairs[low + 2], i % 2 == 0 ? 0x5410 : 0x7632);
+    }
+}
+
 /// Eight neighbouring elements, the share of one thread.
 struct Octet {
     float value[8];

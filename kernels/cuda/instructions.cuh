@@ -131,6 +131,22 @@ __device__ inline float warp_sum(float value) {
     return value;
 }
 
+/// Adds each of `Count` values over the warp. Lane l gets the total of value l * Count / 32.
+template <int Count>
+__device__ __forceinline__ float warp_sums(float (&values)[Count]) {
+#pragma unroll
+    for (int distance = warp_lanes / 2, half = Count / 2; distance > 0; distance /= 2, half /= 2) {
+        const bool upper = (threadIdx.x & distance) != 0;
+#pragma unroll
+        for (int i = 0; i < max(half, 1); ++i) {
+            const float kept = upper ? values[i + half] : values[i];
+            const float given = upper ? values[i] : values[i + half];
+            values[i] = kept + __shfl_xor_sync(all_lanes, given, distance);
+        }
+    }
+    return values[0];
+}
+
 /// For a block of whole warps, and at most once in a kernel.
 __device__ inline float block_sum(float value) {
     __shared__ float warp_sums[warp_lanes];

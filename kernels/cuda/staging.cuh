@@ -52,13 +52,14 @@ __device__ __forceinline__ void fetch_codebook([[maybe_unused]] uint32_t* entrie
 }
 
 /// `slice` counts from the start of a staged stretch.
-template <class Format>
+template <class Format, bool Interleaved = false>
 __device__ __forceinline__ quant::Slice unpack_slice(const uint8_t* stretch,
                                                      quant::SliceIndex slice,
                                                      const uint32_t* codebook) {
     constexpr int per_block = Format::block_weights / quant::slice_weights;
-    return quant::unpack<Format>(stretch + (slice >> log2_of<per_block>)*Format::block_bytes,
-                                 slice & (per_block - 1), codebook);
+    return quant::unpack<Format, Interleaved>(
+        stretch + (slice >> log2_of<per_block>)*Format::block_bytes, slice & (per_block - 1),
+        codebook);
 }
 
 /// Sixteen F16 numbers.

@@ -20,11 +20,14 @@ struct IQ1_M {
         const uint32_t low = (load_u32<4>(block + 48) & 0xf000f000U) * 0x1001U;
         const uint32_t high = (load_u32<4>(block + 52) & 0xf000f000U) * 0x1001U;
         const float unit = half_to_float(static_cast<uint16_t>(pick_bytes(low, high, 0x73)));
-        const uint32_t steps = load_u16(block + 48 + 2 * (index >> 2));
+        const uint32_t steps = load_u16((index >> 2).in(block + 48, 2));
+        const uint32_t numbers = load_u32<4>((index >> 1).in(block, 4));
+        const uint32_t nibbles = load_u32<4>((index >> 2).in(block + 32, 4));
         Slice slice{{}, odd_multiple(unit / 8, (steps >> (3 * (index & 3))) & 7), 0};
         for (int i = 0; i < 2; ++i) {
-            const uint32_t bits = block[32 + index] << (8 - 4 * i);
-            unpack_iq1_entry(entries[(bits & 0x700) | block[2 * index + i]], (bits & 0x800) != 0,
+            const uint32_t number = entry_number(numbers, 2 * (index & 1) + i,
+                                                 (nibbles >> 4 * i) & 0x07070707U, index & 3);
+            unpack_iq1_entry(entries[number], (nibbles & 8U << (8 * (index & 3) + 4 * i)) != 0,
                              &slice.quants.word[2 * i]);
         }
         return slice;

@@ -16,11 +16,13 @@ struct IQ1_S {
 
     SPILLWAY_PORTABLE static Slice unpack(const uint8_t* block, SliceIndex index,
                                           const uint32_t* entries) {
-        const uint32_t group = load_u16(block + 34 + 2 * (index >> 1));
+        const uint32_t group = load_u16((index >> 1).in(block + 34, 2));
+        const uint32_t low = load_u16(index.in(block + 2, 2));
         Slice slice{{}, odd_multiple(load_half(block) / 8, (group >> 12) & 7), 0};
         for (int i = 0; i < 2; ++i) {
-            const uint32_t high = (group << 8 >> (6 * (index & 1) + 3 * i)) & 0x700;
-            unpack_iq1_entry(entries[high | block[2 + 2 * index + i]], group >= 0x8000,
+            // The high bits for the group's first slice go to byte 0, and for its second to byte 3.
+            const uint32_t high = (group * 0x40001U >> 3 * i) & 0x07000007U;
+            unpack_iq1_entry(entries[entry_number(low, i, high, 3 * (index & 1))], group >= 0x8000,
                              &slice.quants.word[2 * i]);
         }
         return slice;

@@ -18,13 +18,14 @@ struct IQ2_S {
     SPILLWAY_PORTABLE static Picks pick(const uint8_t* block, SliceIndex index,
                                         const uint32_t* entries) {
         const int shift = 4 * (index & 1);
-        const uint32_t signs = load_u16(block + 34 + 2 * index);
-        Picks picks{{},
-                    odd_multiple(load_half(block) / 8, (block[74 + (index >> 1)] >> shift) & 15)};
+        const uint32_t signs = load_u16(index.in(block + 34, 2));
+        Picks picks{
+            {},
+            odd_multiple(load_half(block) / 8, (*(index >> 1).in(block + 74, 1) >> shift) & 15)};
         for (int i = 0; i < 2; ++i) {
-            const uint32_t high = (block[66 + (index >> 1)] >> (shift + 2 * i)) & 3;
-            picks.nibbles[i] =
-                pick_negatives(entries[256 * high + block[2 + 2 * index + i]], signs >> (8 * i));
+            const uint32_t high = (*(index >> 1).in(block + 66, 1) >> (shift + 2 * i)) & 3;
+            picks.nibbles[i] = pick_negatives(entries[256 * high + index.in(block + 2, 2)[i]],
+                                              (signs >> (8 * i)) & 127, signs >> (8 * i + 7));
         }
         return picks;
     }

@@ -17,11 +17,11 @@ struct IQ2_XS {
 
     SPILLWAY_PORTABLE static Picks pick(const uint8_t* block, SliceIndex index,
                                         const uint32_t* entries) {
-        const uint32_t step = (block[66 + (index >> 1)] >> (4 * (index & 1))) & 15;
+        const uint32_t step = (*(index >> 1).in(block + 66, 1) >> (4 * (index & 1))) & 15;
         Picks picks{{}, odd_multiple(load_half(block) / 8, step)};
         for (int i = 0; i < 2; ++i) {
-            const uint32_t bits = load_u16(block + 2 + 4 * index + 2 * i);
-            picks.nibbles[i] = pick_negatives(entries[bits & 511], complete_signs(bits >> 9));
+            const uint32_t bits = load_u16(index.in(block + 2 + 2 * i, 4));
+            picks.nibbles[i] = pick_negatives(entries[bits & 511], bits >> 9);
         }
         return picks;
     }

@@ -17,13 +17,12 @@ struct IQ2_XXS {
 
     SPILLWAY_PORTABLE static Picks pick(const uint8_t* block, SliceIndex index,
                                         const uint32_t* entries) {
-        const uint8_t* group = block + 2 + 8 * (index >> 1);
+        const uint8_t* group = (index >> 1).in(block + 2, 8);
         const uint32_t bits = load_u32<2>(group + 4);
         Picks picks{{}, odd_multiple(load_half(block) / 8, bits >> 28)};
         for (int i = 0; i < 2; ++i) {
             const int run = 2 * (index & 1) + i;
-            picks.nibbles[i] =
-                pick_negatives(entries[group[run]], complete_signs(bits >> (7 * run)));
+            picks.nibbles[i] = pick_negatives(entries[group[run]], bits >> (7 * run));
         }
         return picks;
     }

@@ -52,6 +52,11 @@ public:
         return {variable_ & mask, constant_ & mask};
     }
 
+    /// The element of this number, among some of `stride` bytes each.
+    SPILLWAY_PORTABLE const uint8_t* in(const uint8_t* elements, int stride) const {
+        return elements + variable_ * stride + constant_ * stride;
+    }
+
 private:
     int variable_;
     int constant_;

@@ -61,9 +61,9 @@ struct Decoder<Format> {
         for (int group = 0; group < span_groups; ++group) {
             const quant::Picks first = Format::pick(block, {2 * group, 0}, entries);
             const quant::Picks second = Format::pick(block, {2 * group, 1}, entries);
-            const __m256i pairs = _mm256_cvtepu8_epi16(_mm_setr_epi32(
+            const __m256i pairs = _mm256_cvtepu32_epi64(_mm_setr_epi32(
                 first.nibbles[0], first.nibbles[1], second.nibbles[0], second.nibbles[1]));
-            const __m256i picks = (pairs | _mm256_slli_epi16(pairs, 4)) & _mm256_set1_epi8(7);
+            const __m256i picks = (pairs | _mm256_slli_epi64(pairs, 28)) & _mm256_set1_epi8(7);
             span.quants[group] = _mm256_shuffle_epi8(levels, picks);
             span.scales[0][group] = first.scale;
             span.scales[1][group] = second.scale;
