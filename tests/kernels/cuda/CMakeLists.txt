@@ -1,2 +1,4 @@
-spillway_test(cuda_kernels LIBRARIES spillway_cuda_device spillway_decode)
-target_compile_definitions(cuda_kernels_test PRIVATE QT_NO_KEYWORDS)
+foreach(name IN ITEMS cuda_experts cuda_products cuda_tokens)
+    spillway_test(${name} LIBRARIES spillway_cuda_device spillway_decode)
+    target_compile_definitions(${name}_test PRIVATE QT_NO_KEYWORDS)
+endforeach()

@@ -1,0 +1,144 @@
+// The GPU's matrix products, at sizes that end inside every kind of tile.
+#include "kernels/cuda/rig.h"
+
+using namespace spillway;
+using namespace spillway::testing;
+
+class CudaProductsTest : public QObject {
+    Q_OBJECT
+
+    static void add_product_rows() {
+        QTest::addColumn<quint32>("type_id");
+        QTest::addColumn<int>("tokens");
+        QTest::addColumn<int>("columns");
+        quant::Formats::for_each([]<class Format>(Format) {
+            const int block = Format::block_weights;
+            const int narrow = block == 1 ? 173 : block == 32 ? 19 * block : 3 * block;
+            for (const int tokens : {1, 3, 31, 37, 150}) {
+                for (const int columns : {narrow, 4608 + block}) {
+                    QTest::addRow("%s, %d x %d", Format::name, tokens, columns)
+                        << static_cast<quint32>(Format::type) << tokens << columns;
+                }
+            }
+        });
+    }
+
+    std::optional<DevicePair> devices_;
+    std::mt19937 random_{1};
+
+private Q_SLOTS:
+    void initTestCase() {
+        SPILLWAY_REQUIRE_GPU();
+        devices_.emplace();
+    }
+
+    void stacked_product_of_mixed_formats_matches_reference_data() { add_product_rows(); }
+    void stacked_product_of_mixed_formats_matches_reference() {
+        QFETCH(quint32, type_id);
+        QFETCH(int, tokens);
+        QFETCH(int, columns);
+        const RandomWeights first(quant::WeightType{type_id}, 141, columns, random_);
+        const RandomWeights second(quant::F16::type, 5, columns, random_);
+        const RandomWeights third(quant::WeightType{type_id}, 32, columns, random_);
+        const Floats in = random_floats(static_cast<size_t>(tokens) * columns, random_);
+        SPILLWAY_VERIFY_BELOW(devices_->error_of([&](Rig& rig) {
+            const Activations out = rig.activations(poison(tokens, 178), tokens);
+            rig->project(rig.operand(in, tokens),
+                         std::array{rig.put(first), rig.put(second), rig.put(third)}, out);
+            return rig.get(out);
+        }),
+                              f16_tolerance);
+    }
+
+    void added_product_matches_reference_data() { add_product_rows(); }
+    void added_product_matches_reference() {
+        QFETCH(quint32, type_id);
+        QFETCH(int, tokens);
+        QFETCH(int, columns);
+        const RandomWeights weights(quant::WeightType{type_id}, 137, columns, random_);
+        const Floats in = random_floats(static_cast<size_t>(tokens) * columns, random_);
+        const Floats start = random_floats(static_cast<size_t>(tokens) * 137, random_, 10);
+        SPILLWAY_VERIFY_BELOW(devices_->error_of([&](Rig& rig) {
+            const Activations sum = rig.activations(start, tokens);
+            rig->project_add(rig.operand(in, tokens), rig.put(weights), sum);
+            return rig.get(sum);
+        }),
+                              f16_tolerance);
+    }
+
+    void gated_product_matches_reference_data() { add_product_rows(); }
+    void gated_product_matches_reference() {
+        QFETCH(quint32, type_id);
+        QFETCH(int, tokens);
+        QFETCH(int, columns);
+        const RandomWeights gate(quant::WeightType{type_id}, 77, columns, random_);
+        const Floats in = random_floats(static_cast<size_t>(tokens) * columns, random_, 0.25F);
+        for (const quant::WeightType up_type : {quant::WeightType{type_id}, quant::F32::type}) {
+            const RandomWeights up(up_type, 77, columns, random_);
+            SPILLWAY_VERIFY_BELOW(devices_->error_of([&](Rig& rig) {
+                const Operand out = rig.operand(poison(tokens, 77), tokens);
+                rig->project_gated(rig.operand(in, tokens), rig.put(gate), rig.put(up),
+                                   tokens % 3 == 0 ? silu : gelu, out);
+                return rig.get(out);
+            }),
+                                  2 * f16_tolerance);
+        }
+    }
+
+    void one_token_products_match_reference_at_the_sizes_of_large_models_data() {
+        QTest::addColumn<int>("rows");
+        QTest::addColumn<int>("columns");
+        for (const auto& [rows, columns] : {std::pair{200001, 256},
+                                            {3001, 4096},
+                                            {1500, 14336},
+                                            {300, 28672},
+                                            {20, 32768},
+                                            {20, 33024}}) {
+            QTest::addRow("%d x %d", rows, columns) << rows << columns;
+        }
+    }
+    void one_token_products_match_reference_at_the_sizes_of_large_models() {
+        QFETCH(int, rows);
+        QFETCH(int, columns);
+        const RandomWeights first(quant::Q4_K::type, rows, columns, random_);
+        const RandomWeights second(quant::Q6_K::type, rows, columns, random_);
+        const Floats in = random_floats(columns, random_, 30);
+        const Floats weight = random_floats(columns, random_, 0.1F);
+        SPILLWAY_VERIFY_BELOW(devices_->error_of([&](Rig& rig) {
+            const Normalization norm{rig.activations(in, 1), rig.put<float>(weight), 1e-5F,
+                                     rig.operand(poison(1, columns), 1)};
+            const std::array matrices{rig.put(first), rig.put(second)};
+            const Activations stacked = rig.activations(poison(1, 2 * rows), 1);
+            rig->norm_project(norm, matrices, stacked);
+            Floats all = rig.get(stacked);
+            for (const WeightMatrix& up : matrices) {
+                const Operand gated = rig.operand(poison(1, rows), 1);
+                rig->norm_project_gated(norm, matrices[0], up, silu, gated);
+                const Floats more = rig.get(gated);
+                all.insert(all.end(), more.begin(), more.end());
+            }
+            return all;
+        }),
+                              f16_tolerance);
+    }
+
+    /// The widest input leaves no room for a codebook until it has been read.
+    void one_token_products_keep_the_codebooks_of_stacked_matrices_apart() {
+        for (const int columns : {2048, 28672, 32768}) {
+            const RandomWeights first(quant::IQ1_M::type, 1100, columns, random_);
+            const RandomWeights second(quant::IQ2_S::type, 300, columns, random_);
+            const RandomWeights third(quant::MXFP4::type, 100, columns, random_);
+            const Floats in = random_floats(columns, random_);
+            SPILLWAY_VERIFY_BELOW(devices_->error_of([&](Rig& rig) {
+                const Activations out = rig.activations(poison(1, 1500), 1);
+                rig->project(rig.operand(in, 1),
+                             std::array{rig.put(first), rig.put(second), rig.put(third)}, out);
+                return rig.get(out);
+            }),
+                                  f16_tolerance);
+        }
+    }
+};
+
+QTEST_GUILESS_MAIN(CudaProductsTest)
+#include "cuda_products_test.moc"
