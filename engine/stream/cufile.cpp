@@ -39,6 +39,8 @@ struct CuFileProperties {
 constexpr int allow_compatibility = 1;
 constexpr int force_compatibility = 2;
 
+constexpr int not_registered = 5027;
+
 void* load_cufile(const std::filesystem::path& library) {
     // It starts threads of its own, so it is never unloaded.
     for (const auto& path : {library, "/usr/local/cuda/lib64" / library}) {
@@ -91,6 +93,11 @@ CuFile::Registration CuFile::register_file(int descriptor) const {
     description.descriptor = descriptor;
     void* handle = nullptr;
     const int code = call<CuFileStatus>("cuFileHandleRegister", &handle, &description).code;
+    if (code == not_registered) {
+        throw Error(
+            "cuFile could not identify the model's drive, for which it needs a block device and "
+            "udev's records in /run/udev");
+    }
     if (code != 0) throw Error(fmt::format("cuFile refused the model's file (error {})", code));
     return {handle, [this](void* file) { call<void>("cuFileHandleDeregister", file); }};
 }

@@ -1,5 +1,6 @@
 // Stands in for libcufile, with RAM for VRAM. FAKE_CUFILE_FAULT may be "no DMA", for a card or a
-// drive that cannot do it, or "always compatible", for a library that cannot be told to insist.
+// drive that cannot do it, "always compatible", for a library that cannot be told to insist, or
+// "no udev", as in a container.
 #include <unistd.h>
 
 #include <cstdlib>
@@ -47,6 +48,7 @@ Status cuFileDriverGetProperties(char* properties) {
 }
 
 Status cuFileHandleRegister(int** handle, const char* description) {
+    if (has_fault("no udev")) return {5027};
     *handle = new int;
     std::memcpy(*handle, description + 8, sizeof(int));
     return {};

@@ -263,6 +263,7 @@ private Q_SLOTS:
         SPILLWAY_VERIFY_MENTIONS(path(Auto, whole, "always compatible"), "not used: /etc/cufile");
         SPILLWAY_VERIFY_MENTIONS(path(Gds, no_module, "no DMA"), "Storage, compatibility mode");
         SPILLWAY_VERIFY_MENTIONS(error_message([&] { path(Gds, no_library); }), "cannot be used");
+        SPILLWAY_VERIFY_MENTIONS(error_message([&] { path(Gds, whole, "no udev"); }), "/run/udev");
     }
 
     void short_and_interrupted_reads_are_resumed() {
