@@ -4,6 +4,7 @@
 
 #include <QStringList>
 #include <QUrl>
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -17,6 +18,20 @@ constexpr qsizetype longest_html_chars = 100'000;
 
 QString attribute_text(const MD_ATTRIBUTE& attribute) {
     return QString::fromUtf8(attribute.text, attribute.size).replace("&amp;", "&");
+}
+
+/// One dash is enough for a column of a table's rule, but older md4c asks for three.
+QString with_long_rules(const QString& markdown) {
+    QStringList lines = markdown.split('\n');
+    const auto suits_rule = [](QChar character) {
+        return QStringView(u"|:- \r").contains(character);
+    };
+    int row = 0;
+    for (QString& line : lines) {
+        row = line.trimmed().startsWith('|') ? row + 1 : 0;
+        if (row == 2 && std::ranges::all_of(line, suits_rule)) line.replace('-', "---");
+    }
+    return lines.join('\n');
 }
 
 /// Lists are written as tables, because Qt 6.4 numbers every list from 1.
@@ -185,7 +200,7 @@ QString markdown_html(const QString& source) {
                            .leave_span = on_leave<MD_SPANTYPE>,
                            .text = on_text};
     const HiddenMaths maths(source);
-    const QByteArray utf8 = maths.markdown().toUtf8();
+    const QByteArray utf8 = with_long_rules(maths.markdown()).toUtf8();
     HtmlWriter writer;
     if (md_parse(utf8.constData(), utf8.size(), &parser, &writer) != 0) {
         return source.toHtmlEscaped().replace('\n', "<br>");

@@ -78,6 +78,7 @@ private slots:
         QCOMPARE(as_read("3. c\n4. d\n   - e\n- [x] f"), "3. c 4. d • e ☑ f");
         QVERIFY(markdown_html("9. a\n10. b").contains("width=36>9.</td>"));
         QVERIFY(markdown_html("| a | b |\n|---|--:|\n| 1 | 2 |").contains("align=right>2</td>"));
+        QVERIFY(markdown_html("| a | b |\n|-|:-:|\n| - | 2 |").contains("align=center>2</td>"));
     }
 
     void common_latex_reads_as_maths() {
