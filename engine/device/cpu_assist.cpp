@@ -22,6 +22,9 @@ Operand host_operand(std::vector<float>& elements, int tokens, int width) {
     return {elements.data(), tokens, width};
 }
 
+/// Longer than the other device's part of a layer, through which the threads must stay awake.
+constexpr std::chrono::milliseconds layer_time{1};
+
 int assisting_threads(int asked) {
     const int cores = count_physical_cores();
     return asked > 0 ? asked : cores - (cores > 4 ? 1 : 0);
@@ -30,7 +33,8 @@ int assisting_threads(int asked) {
 }  // namespace
 
 CpuAssist::CpuAssist(Device& device, int threads)
-    : device_(device), cpu_(make_cpu_device({.threads = assisting_threads(threads)})) {}
+    : device_(device),
+      cpu_(make_cpu_device({.threads = assisting_threads(threads), .spin_time = layer_time})) {}
 
 void CpuAssist::normalize(Activations in, const float* weight, float epsilon, Operand out) {
     device_.normalize(in, weight, epsilon, out);
@@ -47,7 +51,7 @@ void CpuAssist::project(Operand in, std::span<const WeightMatrix> weights, Activ
 void CpuAssist::project_add(Operand in, const WeightMatrix& weights, Activations sum) {
     if (!weights.on_host) return device_.project_add(in, weights, sum);
     const Activations result = outbox(sum.tokens, sum.width);
-    device_.compute().copy(result.data, sum.data, bytes_of(sum));
+    send(sum, result);
     cpu_->project_add(download(in), weights, result);
     send(result, sum);
 }
@@ -85,8 +89,8 @@ void CpuAssist::apply_experts(const ExpertWork& work, const ExpertShape& shape,
     own.routing.choices = choices.data();
     indices_.resize(expert_indices(count, work.routing.experts));
     own.indices = indices_.data();
-    own.gathered = host_operand(gathered_, work.in.tokens, work.in.width);
-    own.hidden = host_operand(hidden_, work.in.tokens, work.hidden.width);
+    own.gathered = host_operand(gathered_, count, work.in.width);
+    own.hidden = host_operand(hidden_, count, work.hidden.width);
     own.results = outbox(count, work.results.width);
     cpu_->apply_experts(own, shape, table);
 
@@ -102,7 +106,7 @@ void CpuAssist::request(Operand in) {
     const size_t bytes =
         padded_elements(in.tokens, in.width) * device_.traits().operand_element_bytes;
     reserve(inbox_, bytes);
-    device_.compute().copy(inbox_.data(), in.data, bytes);
+    device_.relay(inbox_.data(), in.data, bytes);
 }
 
 Operand CpuAssist::received(Operand in) {

@@ -15,6 +15,8 @@ struct CpuDeviceOptions {
     std::optional<uint64_t> pool_bytes;
     /// Unset: the best that the processor has. One that it lacks is an Error.
     std::optional<cpu::InstructionSet> instruction_set;
+    /// How long idle threads stay awake: a few times what it costs to sleep and be woken.
+    std::chrono::microseconds spin_time{200};
 };
 
 /// Computes during the call; only the transfer queue runs behind, on a thread of its own.

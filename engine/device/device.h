@@ -96,7 +96,7 @@ public:
     /// Readies memory from `allocate_pages` for fast copies. If the system refuses, the pages come
     /// back as they were and copies are merely slower. Any thread may call.
     virtual Buffer pin(Buffer pages) = 0;
-    /// A little RAM that operations can read in place.
+    /// RAM that operations can read and write in place.
     virtual Buffer allocate_mailbox(size_t bytes) = 0;
 
     virtual Queue& compute() = 0;
@@ -141,7 +141,8 @@ public:
     /// sum += mixture
     virtual void mix_experts(const Mixture& mixture, Activations sum) = 0;
 
-    /// Copies a multiple of four bytes from a mailbox, without waiting behind any upload.
+    /// Copies a multiple of four bytes from or to a mailbox, sooner than the queue's own `copy` and
+    /// without waiting behind any upload.
     virtual void relay(void* to, const void* from, size_t bytes) = 0;
 
     /// Reads a multiple of 256 bytes and does nothing else: the yardstick for the operations above.

@@ -1,4 +1,5 @@
-// A copy by a kernel. The copy engines would queue it behind the uploads of weights.
+// A copy by a kernel. The copy engines are slower to start, and would queue it behind the uploads
+// of weights.
 #include "cuda/instructions.cuh"
 #include "cuda/launch.h"
 

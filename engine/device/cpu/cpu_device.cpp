@@ -31,18 +31,13 @@ float* row_of(Activations activations, int token) {
     return activations.data + static_cast<size_t>(token) * activations.width;
 }
 
-float* row_of(Operand operand, int token) {
-    return static_cast<float*>(operand.data) +
-           static_cast<size_t>(token) * padded_width(operand.width);
-}
-
 class CpuDevice final : public Device {
 public:
-    CpuDevice(cpu::InstructionSet set, int threads, std::optional<uint64_t> pool_bytes)
-        : traits_(describe_cpu(set, threads, pool_bytes.has_value())),
-          pool_bytes_(pool_bytes),
+    CpuDevice(cpu::InstructionSet set, int threads, const CpuDeviceOptions& options)
+        : traits_(describe_cpu(set, threads, options.pool_bytes.has_value())),
+          pool_bytes_(options.pool_bytes),
           kernels_(cpu::kernel_set(set)),
-          threads_(threads),
+          threads_(threads, options.spin_time),
           products_(kernels_, threads_),
           attention_scratch_(threads) {}
 
@@ -239,7 +234,7 @@ std::unique_ptr<Device> make_cpu_device(const CpuDeviceOptions& options) {
         throw Error(std::string("This processor does not have ") + cpu::name_of(set) + ".");
     }
     const int threads = options.threads > 0 ? options.threads : count_physical_cores();
-    return std::make_unique<CpuDevice>(set, threads, options.pool_bytes);
+    return std::make_unique<CpuDevice>(set, threads, options);
 }
 
 }  // namespace spillway

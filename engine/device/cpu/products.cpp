@@ -21,6 +21,11 @@ WeightMatrix some_rows(WeightMatrix weights, int first_row, int most_rows) {
     return weights;
 }
 
+Operand some_tokens(const Operand& operand, int first_token, int most_tokens) {
+    return {row_of(operand, first_token), std::min(most_tokens, operand.tokens - first_token),
+            operand.width};
+}
+
 template <class Element>
 void grow_to(std::vector<Element>& elements, size_t size) {
     if (elements.size() < size) elements = std::vector<Element>(size);
@@ -31,11 +36,8 @@ void grow_to(std::vector<Element>& elements, size_t size) {
 CpuProducts::CpuProducts(const cpu::KernelSet& kernels, ThreadPool& pool)
     : kernels_(kernels), pool_(pool), scratch_(pool.threads()) {}
 
-cpu::ProductInput CpuProducts::prepare(Operand in, int first_token,
-                                       std::span<const WeightMatrix> weights) {
-    const size_t stride = padded_width(in.width);
-    const float* values = static_cast<const float*>(in.data) + first_token * stride;
-    const int tokens = std::min(slab_tokens, in.tokens - first_token);
+cpu::ProductInput CpuProducts::prepare(Operand in, std::span<const WeightMatrix> weights,
+                                       int place) {
     const auto wanted = [&](cpu::InputForm form) {
         return std::ranges::any_of(weights, [&](const WeightMatrix& matrix) {
             return kernels_.input_form(matrix.type) == form;
@@ -43,18 +45,20 @@ cpu::ProductInput CpuProducts::prepare(Operand in, int first_token,
     };
     const bool as_bytes = wanted(cpu::InputForm::Bytes);
     const bool as_shorts = wanted(cpu::InputForm::Shorts);
-    if (!as_bytes && !as_shorts) return {.values = values, .tokens = tokens};
+    if (!as_bytes && !as_shorts) return {.values = row_of(in, 0), .tokens = in.tokens};
 
     const size_t spans = cpu::count_spans(in.width);
-    if (as_bytes) grow_to(bytes_, spans * tokens);
-    if (as_shorts) grow_to(shorts_, spans * tokens);
+    if (as_bytes) grow_to(bytes_, spans * slab_tokens);
+    if (as_shorts) grow_to(shorts_, spans * slab_tokens);
     for (Scratch& scratch : scratch_) grow_to(scratch.panel, spans * cpu::span_groups);
-    pool_.run(tokens, [&](int token, int /*thread*/) {
-        const std::span row(values + token * stride, static_cast<size_t>(in.width));
-        if (as_bytes) kernels_.quantize_to_bytes(row, &bytes_[token], tokens);
-        if (as_shorts) kernels_.quantize_to_shorts(row, &shorts_[token], tokens);
+    cpu::ByteSpan* bytes = as_bytes ? &bytes_[spans * place] : nullptr;
+    cpu::ShortSpan* shorts = as_shorts ? &shorts_[spans * place] : nullptr;
+    pool_.run(in.tokens, [&](int token, int /*thread*/) {
+        const std::span<const float> row(row_of(in, token), in.width);
+        if (as_bytes) kernels_.quantize_to_bytes(row, bytes + token, in.tokens);
+        if (as_shorts) kernels_.quantize_to_shorts(row, shorts + token, in.tokens);
     });
-    return {values, bytes_.data(), shorts_.data(), tokens};
+    return {row_of(in, 0), bytes, shorts, in.tokens};
 }
 
 /// Several tasks for each thread, so that all end together, but none too small to be worth sharing.
@@ -77,7 +81,7 @@ void CpuProducts::project(Operand in, std::span<const WeightMatrix> weights,
     for (const WeightMatrix& matrix : weights) tasks += count_tasks(matrix.rows, task_rows);
 
     for (int first_token = 0; first_token < in.tokens; first_token += slab_tokens) {
-        const cpu::ProductInput input = prepare(in, first_token, weights);
+        const cpu::ProductInput input = prepare(some_tokens(in, first_token, slab_tokens), weights);
         pool_.run(tasks, [&](int task, int thread) {
             float* results = out.data + first_token * out.stride;
             const WeightMatrix* matrix = weights.data();
@@ -94,38 +98,42 @@ void CpuProducts::project(Operand in, std::span<const WeightMatrix> weights,
 }
 
 void CpuProducts::project_gated(Operand in, const WeightMatrix& gate, const WeightMatrix& up,
-                                Activation activation, Operand out, const GateShaping& shaping,
-                                const uint8_t* expert) {
-    const size_t stride = padded_width(out.width);
+                                Activation activation, Operand out) {
     const int task_rows = rows_per_task(gate.rows, in);
     for (int first_token = 0; first_token < in.tokens; first_token += slab_tokens) {
-        const cpu::ProductInput input = prepare(in, first_token, std::array{gate, up});
+        const cpu::ProductInput input =
+            prepare(some_tokens(in, first_token, slab_tokens), std::array{gate, up});
+        const Gated job{gate, up, activation, some_tokens(out, first_token, slab_tokens)};
         pool_.run(count_tasks(gate.rows, task_rows), [&](int task, int thread) {
-            const int first_row = task * task_rows;
-            const WeightMatrix gate_rows = some_rows(gate, first_row, task_rows);
-            const size_t rows = gate_rows.rows;
-            Scratch& scratch = scratch_[thread];
-            grow_to(scratch.up, rows * input.tokens);
-
-            float* results = static_cast<float*>(out.data) + first_token * stride + first_row;
-            kernels_.multiply(gate_rows, input, {results, stride}, scratch.panel.data());
-            kernels_.multiply(some_rows(up, first_row, task_rows), input, {scratch.up.data(), rows},
-                              scratch.panel.data());
-            for (int token = 0; token < input.tokens; ++token) {
-                for (size_t i = 0; shaping.limit > 0 && i < rows; ++i) {
-                    const int row = first_row + static_cast<int>(i);
-                    float& gate_sum = results[token * stride + i];
-                    float& up_sum = scratch.up[token * rows + i];
-                    gate_sum = shaping.gate(expert, row, gate_sum);
-                    up_sum = shaping.up(expert, row, up_sum);
-                }
-                kernels_.apply_gate({results + token * stride, rows}, &scratch.up[token * rows],
-                                    activation);
-            }
+            multiply_gated(job, input, task * task_rows, task_rows, scratch_[thread]);
         });
     }
 }
 
+void CpuProducts::multiply_gated(const Gated& job, const cpu::ProductInput& input, int first_row,
+                                 int most_rows, Scratch& scratch) const {
+    const WeightMatrix gate_rows = some_rows(job.gate, first_row, most_rows);
+    const size_t rows = gate_rows.rows;
+    const size_t stride = padded_width(job.out.width);
+    grow_to(scratch.up, rows * input.tokens);
+
+    float* results = row_of(job.out, 0) + first_row;
+    kernels_.multiply(gate_rows, input, {results, stride}, scratch.panel.data());
+    kernels_.multiply(some_rows(job.up, first_row, most_rows), input, {scratch.up.data(), rows},
+                      scratch.panel.data());
+    for (int token = 0; token < input.tokens; ++token) {
+        float* gate_sums = results + token * stride;
+        float* up_sums = &scratch.up[token * rows];
+        for (size_t i = 0; job.shaping.limit > 0 && i < rows; ++i) {
+            const int row = first_row + static_cast<int>(i);
+            gate_sums[i] = job.shaping.gate(job.expert, row, gate_sums[i]);
+            up_sums[i] = job.shaping.up(job.expert, row, up_sums[i]);
+        }
+        kernels_.apply_gate({gate_sums, rows}, up_sums, job.activation);
+    }
+}
+
+/// One expert is too small to occupy many threads, so as many as fit a slab go together.
 void CpuProducts::apply_experts(const ExpertWork& work, const ExpertShape& shape,
                                 const uint8_t* const* table) {
     const int32_t* experts = work.routing.choices;
@@ -133,27 +141,60 @@ void CpuProducts::apply_experts(const ExpertWork& work, const ExpertShape& shape
     for (int choice = 0; choice < work.results.tokens; ++choice) {
         if (table[experts[choice]] != nullptr) *end++ = choice;
     }
-    std::sort(work.indices, end, [&](int a, int b) { return experts[a] < experts[b]; });
+    const auto by_expert = [&](int a, int b) { return experts[a] < experts[b]; };
+    std::sort(work.indices, end, by_expert);
 
-    const size_t stride = padded_width(work.in.width);
     const size_t width = work.results.width;
-    for (const int32_t* run = work.indices; run < end;) {
-        int count = 0;
-        for (; run + count < end && count < slab_tokens && experts[run[count]] == experts[*run];
-             ++count) {
-            std::copy_n(
-                static_cast<const float*>(work.in.data) + run[count] / work.routing.used * stride,
-                stride, static_cast<float*>(work.gathered.data) + count * stride);
+    for (const int32_t* slab = work.indices; slab < end;) {
+        int tokens = 0;
+        runs_.clear();
+        while (slab + tokens < end) {
+            const int32_t* first = slab + tokens;
+            const int32_t* last = std::upper_bound<const int32_t*>(first, end, *first, by_expert);
+            const int count = std::min(slab_tokens, static_cast<int>(last - first));
+            if (tokens + count > slab_tokens) break;
+            runs_.push_back({table[experts[*first]], tokens, count});
+            tokens += count;
         }
-        const uint8_t* expert = table[experts[*run]];
-        const Operand hidden{work.hidden.data, count, work.hidden.width};
-        project_gated({work.gathered.data, count, work.in.width}, shape.gate.in(expert),
-                      shape.up.in(expert), work.activation, hidden, shape.shaping, expert);
-        grow_to(expert_results_, count * width);
-        project(hidden, std::array{shape.down.in(expert)}, {expert_results_.data(), width});
-        for (int i = 0; i < count; ++i)
-            std::copy_n(&expert_results_[i * width], width, work.results.data + *run++ * width);
+        for (int i = 0; i < tokens; ++i) {
+            std::copy_n(row_of(work.in, slab[i] / work.routing.used), padded_width(work.in.width),
+                        row_of(work.gathered, i));
+        }
+        apply_runs(work, shape, tokens);
+        for (int i = 0; i < tokens; ++i)
+            std::copy_n(&expert_results_[i * width], width, work.results.data + *slab++ * width);
     }
+}
+
+void CpuProducts::apply_runs(const ExpertWork& work, const ExpertShape& shape, int tokens) {
+    const auto runs = static_cast<int>(runs_.size());
+    const auto share_out = [&](Operand in, std::span<const WeightMatrix> weights,
+                               const auto& multiply) {
+        for (Run& run : runs_)
+            run.input = prepare(some_tokens(in, run.first, run.count), weights, run.first);
+        const int rows = weights.front().rows;
+        const int task_rows = rows_per_task(runs * rows, some_tokens(in, 0, tokens / runs));
+        const int tasks = count_tasks(rows, task_rows);
+        pool_.run(runs * tasks, [&](int task, int thread) {
+            multiply(runs_[task / tasks], task % tasks * task_rows, task_rows, scratch_[thread]);
+        });
+    };
+    share_out(work.gathered, std::array{shape.gate.shape, shape.up.shape},
+              [&](const Run& run, int first_row, int most_rows, Scratch& scratch) {
+                  multiply_gated(
+                      {shape.gate.in(run.expert), shape.up.in(run.expert), work.activation,
+                       some_tokens(work.hidden, run.first, run.count), shape.shaping, run.expert},
+                      run.input, first_row, most_rows, scratch);
+              });
+    const size_t width = work.results.width;
+    grow_to(expert_results_, tokens * width);
+    share_out(work.hidden, std::array{shape.down.shape},
+              [&](const Run& run, int first_row, int most_rows, Scratch& scratch) {
+                  kernels_.multiply(some_rows(shape.down.in(run.expert), first_row, most_rows),
+                                    run.input,
+                                    {&expert_results_[run.first * width + first_row], width},
+                                    scratch.panel.data());
+              });
 }
 
 }  // namespace spillway

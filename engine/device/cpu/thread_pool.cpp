@@ -3,7 +3,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <chrono>
 #include <fstream>
 #include <set>
 #include <string>
@@ -31,7 +30,7 @@ int count_physical_cores() {
     return static_cast<int>(cores.size());
 }
 
-ThreadPool::ThreadPool(int threads) {
+ThreadPool::ThreadPool(int threads, std::chrono::microseconds spin_time) : spin_time_(spin_time) {
     try {
         for (int thread = 1; thread < threads; ++thread) {
             workers_.emplace_back([this, thread] { serve(thread); });
@@ -58,9 +57,7 @@ void ThreadPool::stop() {
 
 template <class Condition>
 void ThreadPool::await(std::condition_variable& signal, Condition condition) {
-    // A few times what it costs to put a thread to sleep and wake it again.
-    constexpr std::chrono::microseconds spin_time{200};
-    const auto deadline = std::chrono::steady_clock::now() + spin_time;
+    const auto deadline = std::chrono::steady_clock::now() + spin_time_;
     while (!condition()) {
         if (std::chrono::steady_clock::now() > deadline) {
             std::unique_lock lock(mutex_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <functional>
@@ -21,7 +22,7 @@ public:
     using Task = std::function<void(int index, int thread)>;
 
     /// The caller counts as one of the threads.
-    explicit ThreadPool(int threads);
+    ThreadPool(int threads, std::chrono::microseconds spin_time);
     ~ThreadPool();
     ThreadPool(const ThreadPool&) = delete;
     ThreadPool& operator=(const ThreadPool&) = delete;
@@ -39,6 +40,7 @@ private:
     template <class Condition>
     void await(std::condition_variable& signal, Condition condition);
 
+    std::chrono::microseconds spin_time_;
     // These two change only while no task is unfinished.
     const Task* task_ = nullptr;
     int count_ = 0;

@@ -105,7 +105,7 @@ private Q_SLOTS:
     }
 
     void the_pool_runs_each_task_once_whether_workers_spin_or_sleep() {
-        ThreadPool pool(4);
+        ThreadPool pool(4, CpuDeviceOptions().spin_time);
         for (int round = 0; round < 500; ++round) {
             if (round % 50 == 0) QTest::qSleep(2);
             std::vector<std::atomic<int>> runs(round % 23);
@@ -115,7 +115,7 @@ private Q_SLOTS:
     }
 
     void sleeping_workers_wake_for_new_tasks() {
-        ThreadPool pool(3);
+        ThreadPool pool(3, CpuDeviceOptions().spin_time);
         QTest::qSleep(20);
         std::atomic<int> threads_seen = 0;
         pool.run(3, [&](int, int thread) {
@@ -126,7 +126,7 @@ private Q_SLOTS:
     }
 
     void a_task_that_throws_fails_the_call_and_not_the_pool() {
-        ThreadPool pool(3);
+        ThreadPool pool(3, CpuDeviceOptions().spin_time);
         QVERIFY_THROWS_EXCEPTION(Error, pool.run(9, [](int, int) { throw Error("No."); }));
         std::atomic<int> runs = 0;
         pool.run(9, [&](int, int) { ++runs; });
