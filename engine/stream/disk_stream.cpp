@@ -10,18 +10,23 @@
 namespace spillway {
 
 StagingShape StagingShape::for_loading(uint64_t layer_bytes) {
-    constexpr uint64_t min_slot_bytes = 4 * direct_alignment;
-    constexpr uint64_t max_slot_bytes = uint64_t{2} << 20;
-    const uint64_t share = round_up(layer_bytes / DiskReader::depth, direct_alignment);
+    constexpr uint64_t mebibyte = uint64_t{1} << 20;
+    const uint64_t share = layer_bytes / DiskReader::depth;
     // Allocating for a large layer takes long enough for the disk to run out of slots.
-    const int slots = share > max_slot_bytes ? 3 * DiskReader::depth : DiskReader::depth * 3 / 2;
-    return {std::clamp(share, min_slot_bytes, max_slot_bytes), slots};
+    if (share > 2 * mebibyte) return {2 * mebibyte, 3 * DiskReader::depth};
+    // Each read wakes three threads, so a small layer is better off with fewer and larger ones.
+    const uint64_t slot_bytes =
+        round_up(std::max({share, std::min(layer_bytes / 4, mebibyte), 4 * direct_alignment}),
+                 direct_alignment);
+    constexpr int fewest_slots = 12;
+    return {slot_bytes, std::max(fewest_slots, static_cast<int>(3 * layer_bytes / 2 / slot_bytes))};
 }
 
 StagingShape StagingShape::for_streaming(uint64_t layer_bytes) {
     StagingShape shape = for_loading(layer_bytes);
-    shape.slots = std::max(
-        shape.slots, static_cast<int>(layer_bytes / shape.slot_bytes) + DiskReader::depth / 2);
+    const int spare_slots = std::min(DiskReader::depth, shape.slots) / 2;
+    shape.slots =
+        std::max(shape.slots, static_cast<int>(layer_bytes / shape.slot_bytes) + spare_slots);
     return shape;
 }
 
