@@ -34,14 +34,15 @@ void Transformer::run_layer(int index, int tokens) {
 }
 
 void Transformer::mix_experts(int layer, const MixtureSpec& spec, const PassBuffers& pass) {
-    const auto router = [&](VectorId id, int rows) {
-        return WeightMatrix{reinterpret_cast<const uint8_t*>(parameters_[id]), quant::F32::type,
-                            rows, spec_.width, sizeof(float) * spec_.width};
-    };
+    const bool guesses = weights_.wants_guess() && layer + 1 < spec_.layer_count();
+    if (guesses) {
+        // The residual changes little from layer to layer, so the next router can be asked early.
+        PassBuffers first_token = workspace_.buffers(1, layer + 1);
+        first_token.experts.routing.choices += pass.experts.results.tokens;
+        choose_experts(layer + 1, first_token);
+    }
+    choose_experts(layer, pass);
     Mixture mixture{pass.experts.results, pass.experts.routing, parameters_[spec.down_biases]};
-    mixture.routing.bias = parameters_[spec.router_bias];
-    device_.route(normed(spec_.layers[layer].feed_forward.norm, pass),
-                  router(spec.router, spec_.experts), mixture.routing);
     if (spec.shared_router) {
         device_.project(pass.normed, std::array{router(spec.shared_router, 1)}, pass.shared_scores);
         const std::span<const WeightMatrix> gate_up = weights_.fetch(layer, GateUp);
@@ -50,8 +51,21 @@ void Transformer::mix_experts(int layer, const MixtureSpec& spec, const PassBuff
         mixture.shared = pass.branch;
         mixture.shared_scores = pass.shared_scores.data;
     }
-    weights_.run_experts(layer, pass.experts);
+    weights_.run_experts(layer, pass.experts, guesses);
     device_.mix_experts(mixture, pass.residual);
+}
+
+void Transformer::choose_experts(int layer, const PassBuffers& pass) {
+    const MixtureSpec& spec = spec_.layers[layer].mixture.value();
+    Routing routing = pass.experts.routing;
+    routing.bias = parameters_[spec.router_bias];
+    device_.route(normed(spec_.layers[layer].feed_forward.norm, pass),
+                  router(spec.router, spec_.experts), routing);
+}
+
+WeightMatrix Transformer::router(VectorId weights, int rows) const {
+    return {reinterpret_cast<const uint8_t*>(parameters_[weights]), quant::F32::type, rows,
+            spec_.width, sizeof(float) * spec_.width};
 }
 
 void Transformer::mix_tokens(const MixerSpec& mixer, std::span<const WeightMatrix> weights,

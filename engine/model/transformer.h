@@ -42,6 +42,8 @@ private:
     void mix_tokens(const MixerSpec& mixer, std::span<const WeightMatrix> weights,
                     const LayerState& state, const PassBuffers& pass);
     void mix_experts(int layer, const MixtureSpec& spec, const PassBuffers& pass);
+    void choose_experts(int layer, const PassBuffers& pass);
+    [[nodiscard]] WeightMatrix router(VectorId weights, int rows) const;
     void add_to_residual(Operand in, const WeightMatrix& weights, VectorId post_norm,
                          VectorId scale, const PassBuffers& pass);
     void add_layer_input(const LayerSpec& layer, std::span<const WeightMatrix> weights,

@@ -52,7 +52,7 @@ WorkspaceLayout::WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& trai
     scratch = floats(scratch_width);
 
     const int used = spec.used_experts;
-    choices = floats(used);
+    choices = take(sizeof(int32_t) * (tokens + 1) * used);  // With room for a guess.
     choice_weights = floats(used);
     expert_scores = floats(spec.experts);
     shared_scores = floats(used > 0 ? 1 : 0);
@@ -99,7 +99,7 @@ Workspace::Workspace(Device& device, const ModelSpec& spec, int max_batch_tokens
       spec_(spec),
       layout_(spec, device.traits(), max_batch_tokens),
       memory_(device.allocate(layout_.device_bytes)),
-      host_(device.pin(allocate_pages(layout_.host_bytes))) {}
+      host_(device.allocate_mailbox(layout_.host_bytes)) {}
 
 PassBuffers Workspace::buffers(int tokens, int layer) const {
     const auto floats = [&](size_t offset, int width) {
@@ -153,7 +153,7 @@ void Workspace::upload_input(const Batch& batch, const ModelFiles& files) {
     std::copy(batch.positions.begin(), batch.positions.end(), host_.as<int32_t>(layout_.positions));
     std::copy(batch.mask.begin(), batch.mask.end(), host_.as<uint32_t>(layout_.mask));
     const size_t bytes = layout_.residual + batch.tokens.size() * spec_.width * sizeof(float);
-    device_.compute().copy(memory_.data(), host_.data(), bytes);
+    upload(0, bytes);
     if (spec_.layer_input_width > 0) upload_layer_inputs(batch.tokens, files);
 }
 
@@ -170,10 +170,14 @@ void Workspace::upload_layer_inputs(std::span<const Token> tokens, const ModelFi
                         inputs + (layer * tokens.size() + token) * width);
         }
     }
-    device_.compute().copy(memory_.data() + layout_.layer_inputs, inputs,
-                           rows.size() * sizeof(float));
+    upload(layout_.layer_inputs, rows.size() * sizeof(float));
     const PassBuffers pass = buffers(static_cast<int>(tokens.size()));
     device_.convert(pass.residual, pass.embedded);
+}
+
+/// A plain copy would wait for the weights that are being fetched ahead.
+void Workspace::upload(size_t offset, size_t bytes) {
+    device_.relay(memory_.data() + offset, host_.data() + offset, bytes);
 }
 
 std::span<const float> Workspace::download_logits(int row) {

@@ -6,7 +6,7 @@
 
 namespace spillway {
 
-/// Where the activations of a pass lie, as offsets into one device buffer and one pinned one.
+/// Where the activations of a pass lie, as offsets into one device buffer and one mailbox.
 struct WorkspaceLayout {
     WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& traits, int max_batch_tokens);
 
@@ -84,6 +84,7 @@ public:
     std::span<const float> download_residual(const PassBuffers& pass, int tokens);
 
 private:
+    void upload(size_t offset, size_t bytes);
     void upload_layer_inputs(std::span<const Token> tokens, const ModelFiles& files);
 
     Device& device_;

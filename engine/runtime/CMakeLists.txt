@@ -3,6 +3,7 @@ spillway_engine_part(runtime
         accountant.cpp
         draft_model.cpp
         engine.cpp
+        first_rates.cpp
         model_file.cpp
         open_device.cpp
         reporter.cpp

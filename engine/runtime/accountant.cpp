@@ -64,6 +64,7 @@ Footprint footprint_of(const ModelSpec& spec, const DeviceTraits& traits,
         .streaming_staging_bytes =
             StagingShape::for_streaming(layout.largest_layer_bytes()).bytes(),
         .context_tokens = context_tokens,
+        .round_trip_seconds = traits.is_gpu ? round_trip_s : 0,
     };
     if (options.cpu_assist && traits.is_gpu) footprint.host_scratch_bytes += CpuAssist::host_bytes;
     if (!layout.experts.empty()) return with_experts(std::move(footprint), layout);
@@ -184,7 +185,9 @@ void Accountant::learn(const WeightStore& weights, Seconds pass_time,
 
 Rates Accountant::rates() const {
     Rates rates = rates_;
-    if (const double seen = traffic_.disk_rate(); seen > 0) rates.disk = seen;
+    // Experts are read in bursts, which only their own timings describe.
+    const bool follows_traffic = rates.disk == 0 || footprint_.experts.active_share > 0;
+    if (const double seen = traffic_.disk_rate(); follows_traffic && seen > 0) rates.disk = seen;
     return rates;
 }
 

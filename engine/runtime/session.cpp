@@ -5,9 +5,9 @@
 #include "decode/draft/lookup_drafter.h"
 #include "decode/draft/model_drafter.h"
 #include "log/log.h"
+#include "runtime/first_rates.h"
 #include "spillway/error.h"
 #include "stream/disk_choice.h"
-#include "stream/rates.h"
 
 namespace spillway {
 namespace {
@@ -23,13 +23,6 @@ std::unique_ptr<DraftModel> choose_draft(const LoadOptions& options, const Model
         options.shortcuts.early_exit || !target.takes_trees)
         return nullptr;
     return std::make_unique<DraftModel>(speculation.draft_model, tokenizer);
-}
-
-/// A first estimate, from timings on two cores. A copy that shares cores and memory with a pass is
-/// about three times as dear as one alone, and each layer takes a millisecond of waking threads.
-double cpu_streaming_rate(double copy_rate, const ModelInfo& model) {
-    const double layer_bytes = static_cast<double>(model.file_bytes) / model.layers;
-    return layer_bytes / (3 * layer_bytes / copy_rate + 1e-3);
 }
 
 /// Progress through `bytes` of a larger job, which start at `first` of its `total`.
@@ -96,7 +89,7 @@ std::string Session::place_what_fits(Plan plan, std::optional<int> resident_laye
         resident_layers ? accountant_->plan(resident_layers).resident_layers : plan.resident_layers;
     while (true) {
         try {
-            follow(plan, control);
+            weights_->place(plan.layers, control, plan.expert_homes);
             break;
         } catch (const OutOfDeviceMemory&) {
             if (plan.resident_layers == 0) throw;
@@ -116,13 +109,11 @@ void Session::load(const Control& control) {
               model_.info.path.string(), device_.info.name, plan.resident_layers,
               plan.layers.size(), plan.disk_bytes >> 20);
     Device& device = *device_.device;
-    // Small enough for any plan that fits: it has at least this much for weights and staging.
-    const MemoryBill& bill = device_.info.has_vram ? plan.vram : plan.ram;
-    const uint64_t bytes = std::min({uint64_t{64} << 20, bill.weights_bytes, plan.ram.ring_bytes});
-    const double copy_rate = measure_upload_rate(device, bytes);
-    accountant_->set_rate(&Rates::upload, device_.info.is_gpu
-                                              ? copy_rate
-                                              : cpu_streaming_rate(copy_rate, model_.info));
+    const WeightLayout layout = weight_layout(model_.spec);
+    measure_streaming_rate(*accountant_, device, layout, plan);
+    std::optional<AssistRates> assist;
+    if (options_.cpu_assist && device_.info.is_gpu)
+        assist = measure_assisted_rate(*accountant_, device, layout, plan, options_.threads);
 
     const uint64_t model_bytes = plan.vram.weights_bytes + plan.ram.weights_bytes;
     const uint64_t draft_bytes = draft_ ? weight_layout(draft_->spec()).total_bytes() : 0;
@@ -130,27 +121,21 @@ void Session::load(const Control& control) {
     Context* draft = draft_ ? &draft_->load(device, plan.context_tokens, options_.kv_type,
                                             part_of(control, 0, draft_bytes, all_bytes))
                             : nullptr;
-    weights_ =
-        std::make_unique<WeightStore>(device, files_, weight_layout(model_.spec),
-                                      accountant_->traffic(), options_.shortcuts.requant_q4k);
-    if (options_.cpu_assist && device_.info.is_gpu) weights_->enable_assist(options_.threads);
+    weights_ = std::make_unique<WeightStore>(device, files_, layout, accountant_->traffic(),
+                                             options_.shortcuts.requant_q4k);
+    if (assist) weights_->enable_assist(options_.threads, *assist);
     context_ = std::make_unique<Context>(device, model_.spec, files_, *weights_,
                                          plan.context_tokens, options_.kv_type);
-    load_notice_ = place_what_fits(plan, options_.resident_layers,
-                                   part_of(control, draft_bytes, model_bytes, all_bytes));
+    measure_disk_rate_during(*accountant_, part_of(control, draft_bytes, model_bytes, all_bytes),
+                             [&](const Control& part) {
+                                 load_notice_ =
+                                     place_what_fits(plan, options_.resident_layers, part);
+                             });
     control.advance(all_bytes, all_bytes);
     speculator_ =
         std::make_unique<Speculator>(*context_, make_drafters(draft), options_.speculation.nodes);
-    measure_compute_rate();
-}
-
-void Session::follow(const Plan& plan, const Control& control) {
-    const bool was_measured = weights_->assist_rates().has_value();
-    weights_->place(plan.layers, control, plan.expert_homes);
-    if (const std::optional<AssistRates> rates = weights_->assist_rates(); rates && !was_measured) {
-        constexpr double efficiency = 0.85;  // The two never finish quite together.
-        accountant_->set_rate(&Rates::assisted, efficiency * (rates->cpu + rates->upload));
-    }
+    measure_compute_rate(*accountant_, *context_, *weights_, layout);
+    if (device_.info.is_gpu) weights_->set_rates(accountant_->survey().ceilings);
 }
 
 /// Lookup comes first, so that a model can carry on from its guesses.
@@ -166,25 +151,6 @@ std::vector<std::unique_ptr<Drafter>> Session::make_drafters(Context* draft) {
         drafters.push_back(std::make_unique<ModelDrafter>(*context_, *weights_));
     }
     return drafters;
-}
-
-/// A first estimate, which replies then correct. The output matrix is always resident, but is too
-/// large to show what each operation costs to start; so whole passes are timed where they are
-/// short.
-void Session::measure_compute_rate() {
-    const WeightMatrix output = weights_->output();
-    const Seconds output_time = best_time(2, [&] { context_->exercise_output(); });
-    accountant_->set_rate(
-        &Rates::compute, static_cast<double>(output.row_bytes) * output.rows / output_time.count());
-    // One token over and over would find all its experts cached.
-    const bool is_typical = weights_->all_resident() || model_.spec.experts == 0;
-    if (!is_typical || placement().predicted_tokens_per_s < 10) return;
-    const Seconds pass_time = best_time(2, [&] {
-        context_->extend(std::array{Token{0}});
-        context_->logits(0);
-        context_->truncate(0);
-    });
-    accountant_->learn(*weights_, pass_time, {});
 }
 
 std::string Session::place(std::optional<int> resident_layers, const Control& control) {

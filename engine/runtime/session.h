@@ -47,8 +47,6 @@ private:
     std::string place_what_fits(Plan plan, std::optional<int> resident_layers,
                                 const Control& control);
     std::vector<std::unique_ptr<Drafter>> make_drafters(Context* draft);
-    void follow(const Plan& plan, const Control& control);
-    void measure_compute_rate();
 
     LoadOptions options_;
     ModelFile model_;

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
+#include "stream/block_loader.h"
 #include "stream/drain.h"
 #include "stream/stopwatch.h"
 #include "stream/upload_window.h"
 
 namespace spillway {
 namespace {
-
-/// To wake the CPU's threads, and to bring their result back.
-constexpr double round_trip_s = 50e-6;
 
 uint64_t matrix_bytes(const WeightMatrix& matrix) {
     return matrix.rows * matrix.row_bytes;
@@ -80,7 +78,9 @@ bool is_for_cpu(const StreamedGroup& group, size_t index, uint32_t pattern, size
 /// Plays two passes through, and times the second. An upload waits for its slot of the ring, so
 /// what counts is not just the CPU's share, but how its groups fall among the others.
 double pass_seconds(std::span<const StreamedGroup> groups, uint32_t pattern, size_t period,
-                    int tokens, const AssistRates& rates) {
+                    int tokens, const AssistRates& rates, Seconds device_time) {
+    const double device_s = device_time.count() / static_cast<double>(std::ranges::count(
+                                                      groups, 0, &StreamedGroup::slot));
     const double upload_rate = pattern == 0 ? rates.lone_upload : rates.upload;
     std::vector<double> slot_free(period);
     double link_free = 0;
@@ -90,6 +90,7 @@ double pass_seconds(std::span<const StreamedGroup> groups, uint32_t pattern, siz
         start = now;
         for (size_t i = 0; i < groups.size(); ++i) {
             const uint64_t bytes = groups[i].weights->bytes();
+            if (groups[i].slot == 0) now += device_s;  // Resident layers lie evenly in between.
             if (is_for_cpu(groups[i], i, pattern, period)) {
                 now += round_trip_s + rates.cpu_seconds(bytes, tokens);
             } else {
@@ -102,10 +103,8 @@ double pass_seconds(std::span<const StreamedGroup> groups, uint32_t pattern, siz
     return now - start;
 }
 
-}  // namespace
-
-AssistRates measure_assist(Device& device, CpuAssist& assist,
-                           std::span<const WeightMatrix> matrices, const Buffer& ring) {
+AssistRates time_assist(Device& device, CpuAssist& assist, std::span<const WeightMatrix> matrices,
+                        const Buffer& ring) {
     constexpr int tokens = CpuAssist::max_tokens;
     AssistTrial trial(device, assist.cpu(), matrices, ring);
     AssistRates rates;
@@ -121,8 +120,37 @@ AssistRates measure_assist(Device& device, CpuAssist& assist,
     return rates;
 }
 
+}  // namespace
+
+std::optional<AssistRates> measure_assist(Device& device, const WeightLayout& layout, int threads,
+                                          uint64_t spare_ram_bytes) {
+    const uint64_t room = std::min(uint64_t{512} << 20, spare_ram_bytes);
+    std::vector<const WeightGroup*> groups;
+    uint64_t bytes = 0;
+    uint64_t largest = 0;
+    for (const WeightBlock& layer : layout.experts.empty() ? layout.layers : layout.experts) {
+        for (const WeightGroup& group : layer.groups()) {
+            if (bytes + group.bytes() > room) continue;
+            groups.push_back(&group);
+            bytes += group.bytes();
+            largest = std::max(largest, group.bytes());
+        }
+    }
+    if (groups.empty()) return std::nullopt;
+
+    const Buffer zeros = allocate_pinned(device, bytes);
+    std::vector<WeightMatrix> matrices;
+    for (const uint8_t* at = zeros.data(); const WeightGroup* group : groups) {
+        group->append_matrices(at, matrices);
+        at += group->bytes();
+    }
+    CpuAssist assist(device, threads);
+    return time_assist(device, assist, matrices, device.allocate(largest));
+}
+
 std::vector<StreamedGroup> groups_to_upload(std::span<const StreamedGroup> groups, int tokens,
-                                            const AssistRates& rates, double disk_rate) {
+                                            const AssistRates& rates, Seconds device_time,
+                                            double disk_rate) {
     double disk_s = 0;
     size_t period = 0;  // The groups of two layers.
     for (const StreamedGroup& group : groups) {
@@ -130,12 +158,14 @@ std::vector<StreamedGroup> groups_to_upload(std::span<const StreamedGroup> group
             disk_s += static_cast<double>(group.weights->bytes()) / disk_rate;
         period = std::max(period, 2 * (group.slot + 1));
     }
+    const auto seconds_with = [&](uint32_t pattern) {
+        return std::max(disk_s, pass_seconds(groups, pattern, period, tokens, rates, device_time));
+    };
     // The CPU rounds differently, so it has to gain something.
     uint32_t best = 0;
-    double best_s = 0.95 * std::max(disk_s, pass_seconds(groups, 0, period, tokens, rates));
+    double best_s = 0.95 * seconds_with(0);
     for (uint32_t pattern = 1; pattern < 1U << period; ++pattern) {
-        const double seconds =
-            std::max(disk_s, pass_seconds(groups, pattern, period, tokens, rates));
+        const double seconds = seconds_with(pattern);
         if (seconds < best_s) {
             best_s = seconds;
             best = pattern;

@@ -6,6 +6,9 @@
 
 namespace spillway {
 
+/// To bring a GPU's result to the CPU's threads, and to start it again on theirs.
+inline constexpr double round_trip_s = 50e-6;
+
 /// Bytes of weights a second. The CPU and the link draw on the same RAM, so the first two are
 /// measured while both run.
 struct AssistRates {
@@ -19,22 +22,25 @@ struct AssistRates {
     }
 };
 
-/// The CPU as a second engine, with its rates once they are known.
+/// The CPU as a second engine.
 struct Assistant {
-    Assistant(Device& device, int threads, std::optional<AssistRates> known)
-        : assist(device, threads), rates(known) {}
+    Assistant(Device& device, int threads, const AssistRates& measured)
+        : assist(device, threads), rates(measured) {}
 
     CpuAssist assist;
-    std::optional<AssistRates> rates;
+    AssistRates rates;
 };
 
-/// Takes about a tenth of a second. `matrices` are in pinned RAM, and `ring` is overwritten.
-AssistRates measure_assist(Device& device, CpuAssist& assist,
-                           std::span<const WeightMatrix> matrices, const Buffer& ring);
+/// Times matrices of the model's shapes, in as much of `spare_ram_bytes` as outgrows a processor's
+/// cache, and borrows a slot of the ring's size on the device. Nothing if not one group fits.
+std::optional<AssistRates> measure_assist(Device& device, const WeightLayout& layout, int threads,
+                                          uint64_t spare_ram_bytes);
 
 /// Of the groups that a pass streams, in order, those that should still be uploaded.
+/// Uploads go on during `device_time`, the device's own work for the pass.
 std::vector<StreamedGroup> groups_to_upload(std::span<const StreamedGroup> groups, int tokens,
-                                            const AssistRates& rates, double disk_rate);
+                                            const AssistRates& rates, Seconds device_time,
+                                            double disk_rate);
 
 /// How many of a layer's missing experts the CPU should take.
 int experts_for_cpu(int missing, uint64_t expert_bytes, const AssistRates& rates);

@@ -34,6 +34,7 @@ struct Footprint {
     uint64_t draft_bytes = 0;  ///< On the device.
     ExpertUse experts;
     uint64_t device_staging_bytes = 0;  ///< For a disk tier that is read straight to the device.
+    double round_trip_seconds = 0;      ///< For the host to step into the device's pass.
 };
 
 struct Budget {

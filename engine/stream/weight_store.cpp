@@ -40,13 +40,15 @@ bool WeightStore::all_resident() const {
     return expert_runner_ ? expert_runner_->all_resident() : layers_.all_resident();
 }
 
-void WeightStore::enable_assist(int threads, std::optional<AssistRates> rates) {
+void WeightStore::enable_assist(int threads, const AssistRates& rates) {
     assistant_.emplace(device_, threads, rates);
     splits_.clear();
 }
 
-std::optional<AssistRates> WeightStore::assist_rates() const {
-    return assistant_ ? assistant_->rates : std::nullopt;
+void WeightStore::set_rates(const Rates& rates) {
+    device_time_ = Seconds(static_cast<double>(layout_.token_bytes()) / rates.compute);
+    splits_.clear();
+    if (expert_runner_) expert_runner_->set_upload_rate(rates.upload);
 }
 
 Multiplier& WeightStore::multiplier() {
@@ -73,11 +75,6 @@ void WeightStore::place_layers(std::span<const Tier> tiers, const Control& contr
         const std::vector<StreamedGroup> groups = layers_.streamed_groups({});
         if (groups.empty()) return;
         memory_.ring = device_.allocate(memory_.ring_offsets.back());
-        std::vector<WeightMatrix> in_ram;
-        for (const StreamedGroup& group : groups) {
-            if (group.ram != nullptr) group.weights->append_matrices(group.ram, in_ram);
-        }
-        measure_assist_on(in_ram, memory_.ring);
         start_pipeline(groups);
     } catch (const Error&) {
         make_room_for_ring();
@@ -107,15 +104,6 @@ void WeightStore::place_experts(std::span<const Tier> tiers, std::span<const Tie
         throw;
     }
     expert_runner_.value().refresh();
-    measure_assist_on(experts_.value().matrices_in_ram(), experts_.value().ring());
-}
-
-void WeightStore::measure_assist_on(std::span<const WeightMatrix> matrices, const Buffer& ring) {
-    if (!assistant_ || assistant_->rates || matrices.empty()) return;
-    const AssistRates rates = measure_assist(device_, assistant_->assist, matrices, ring);
-    log::info("The CPU computes {:.1f} GB/s while {:.1f} of {:.1f} GB/s are uploaded",
-              rates.cpu / 1e9, rates.upload / 1e9, rates.lone_upload / 1e9);
-    assistant_->rates = rates;
 }
 
 /// After a failed move, layers may have taken the ring's place. They go back to disk.
@@ -145,10 +133,11 @@ void WeightStore::begin_pass(std::stop_token stop, int tokens, std::span<const i
     stop_ = std::move(stop);
     uploads_ = layers_.streamed_groups(skipped);
     next_upload_ = 0;
-    if (assistant_ && assistant_->rates && tokens <= CpuAssist::max_tokens && !uploads_.empty()) {
+    if (assistant_ && tokens <= CpuAssist::max_tokens && !uploads_.empty()) {
         auto& [streamed, uploaded] = splits_[tokens];
         if (streamed != uploads_) {
-            uploaded = groups_to_upload(uploads_, tokens, *assistant_->rates, traffic_.disk_rate());
+            uploaded = groups_to_upload(uploads_, tokens, assistant_->rates, device_time_,
+                                        traffic_.disk_rate());
             streamed = uploads_;
         }
         uploads_ = uploaded;
@@ -177,8 +166,8 @@ std::span<const WeightMatrix> WeightStore::fetch(int layer, int group) {
     return fetched_;
 }
 
-void WeightStore::run_experts(int layer, const ExpertWork& work) {
-    expert_runner_.value().run(layer, work, assistant_ ? &*assistant_ : nullptr, stop_);
+void WeightStore::run_experts(int layer, const ExpertWork& work, bool has_guess) {
+    expert_runner_.value().run(layer, work, has_guess, assistant_ ? &*assistant_ : nullptr, stop_);
 }
 
 void WeightStore::end_pass() {

@@ -35,10 +35,11 @@ public:
     /// Changes whenever addresses given by `fetch` may have.
     [[nodiscard]] int placement_version() const { return placement_version_; }
 
-    /// Lets the CPU compute weights in RAM. Unless they are given, its rates are measured by the
-    /// first `place` that leaves any there.
-    void enable_assist(int threads, std::optional<AssistRates> rates = {});
-    [[nodiscard]] std::optional<AssistRates> assist_rates() const;
+    /// Lets the CPU compute weights in RAM.
+    void enable_assist(int threads, const AssistRates& rates);
+    /// Tells how much can be uploaded while the device computes, which decides the CPU's share and
+    /// how many experts are fetched on a guess.
+    void set_rates(const Rates& rates);
     /// What multiplies by the matrices that `fetch` gives.
     [[nodiscard]] Multiplier& multiplier();
 
@@ -47,7 +48,9 @@ public:
     void begin_pass(std::stop_token stop, int tokens = 1, std::span<const int> skipped = {});
     /// Good for operations enqueued before the next fetch, or the end of the pass.
     std::span<const WeightMatrix> fetch(int layer, int group);
-    void run_experts(int layer, const ExpertWork& work);
+    /// Whether the next `run_experts` takes a guess; see ExpertRunner::run.
+    [[nodiscard]] bool wants_guess() const { return expert_runner_.value().wants_guess(); }
+    void run_experts(int layer, const ExpertWork& work, bool has_guess);
     void end_pass();
 
     [[nodiscard]] WeightMatrix output() const { return layers_.output(); }
@@ -57,7 +60,6 @@ private:
     void place_layers(std::span<const Tier> tiers, const Control& control);
     void place_experts(std::span<const Tier> tiers, std::span<const Tier> homes,
                        const Control& control);
-    void measure_assist_on(std::span<const WeightMatrix> matrices, const Buffer& ring);
     void start_pipeline(std::vector<StreamedGroup> groups);
 
     Device& device_;
@@ -70,6 +72,7 @@ private:
     PipelineMemory memory_;
     std::optional<Pipeline> pipeline_;
     std::optional<Assistant> assistant_;
+    Seconds device_time_{};  ///< For a pass of one token.
     /// By the number of tokens: the groups last streamed, and those of them that were uploaded.
     std::map<int, std::pair<std::vector<StreamedGroup>, std::vector<StreamedGroup>>> splits_;
     std::optional<ExpertStore> experts_;

@@ -1,25 +1,30 @@
 // Moves the slider, and compares the speed that was predicted before each move with that of the
 // reply after it.
 //
-//     prediction_benchmark MODEL RESIDENT_LAYERS...
+//     prediction_benchmark [--unassisted] MODEL RESIDENT_LAYERS...
 #include <fmt/core.h>
 
 #include "runtime/session.h"
 
 int main(int argc, char** argv) try {
     using namespace spillway;
-    if (argc < 3)
-        throw std::invalid_argument("Usage: prediction_benchmark MODEL RESIDENT_LAYERS...");
-    Session session({.model = argv[1],
-                     .resident_layers = std::stoi(argv[2]),
-                     .speculation = {DraftChoice::Off}});
+    const bool assists = argc < 2 || argv[1] != std::string_view("--unassisted");
+    const std::span arguments(argv + (assists ? 1 : 2), argv + argc);
+    if (arguments.size() < 2)
+        throw std::invalid_argument(
+            "Usage: prediction_benchmark [--unassisted] MODEL RESIDENT_LAYERS...");
+    LoadOptions options{.model = arguments[0], .resident_layers = std::stoi(arguments[1])};
+    options.speculation.draft = DraftChoice::Off;
+    options.cpu_assist = assists;
+    Session session(options);
     session.load();
-    for (const char* argument : std::span(argv + 2, argv + argc)) {
+    for (const char* argument : arguments.subspan(1)) {
         const int layers = std::stoi(argument);
         const double predicted = session.feasible_plan(layers).predicted_tokens_per_s;
         session.place(layers);
-        const Request request{
-            .raw_prompt = "Once upon a time", .sampling = {.seed = 1}, .max_tokens = 24};
+        const Request request{.raw_prompt = "Once upon a time",
+                              .sampling = {.seed = 1},
+                              .max_tokens = std::clamp(static_cast<int>(2 * predicted), 16, 128)};
         const double measured =
             session.generate(request, {{}, [](const std::string&) {}, [](int) {}, [] {}})
                 .tokens_per_s;

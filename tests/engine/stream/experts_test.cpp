@@ -291,21 +291,50 @@ private Q_SLOTS:
         }
     }
 
-    void the_rates_are_measured_once_weights_lie_in_ram_data() { testing::add_device_rows(); }
-    void the_rates_are_measured_once_weights_lie_in_ram() {
+    void the_cpu_is_left_out_where_uploads_hide_behind_the_devices_work() {
+        Session session(options(dense_, DeviceChoice::Cpu, 5));
+        session.load();
+        session.weights().enable_assist(1, {1e8, 1e8, 1e8, 1e12});
+        const auto assisted_bytes = [&](double compute_rate) {
+            session.weights().set_rates({.compute = compute_rate});
+            return traffic_of(session, [&] { logits_of(session, {1, 1}); }).assisted_bytes;
+        };
+        QVERIFY(assisted_bytes(1e12) > 0);
+        QCOMPARE(assisted_bytes(1e8), 0U);
+    }
+
+    void experts_fetched_on_a_guess_change_no_logit_and_count_as_misses_data() {
+        testing::add_device_rows();
+    }
+    void experts_fetched_on_a_guess_change_no_logit_and_count_as_misses() {
+        SPILLWAY_FETCH_DEVICE();
+        const Floats expected = logits_for(options(experts_, device));
+        const auto traffic_at = [&](double upload_rate) {
+            Session session(options(experts_, device, 1));
+            session.load();
+            session.weights().set_rates({.compute = 1e9, .upload = upload_rate});
+            const TrafficCount first = traffic_of(session, [&] { logits_of(session, {1}); });
+            return std::pair(first, logits_of(session));
+        };
+        const auto [plain, plain_logits] = traffic_at(1);
+        const auto [guessed, guessed_logits] = traffic_at(1e12);
+        QCOMPARE(plain_logits, expected);
+        QCOMPARE(guessed_logits, expected);
+        QVERIFY(guessed.uploaded_bytes > plain.uploaded_bytes);  // Some guesses are wrong.
+        QVERIFY(guessed.expert_misses >= plain.expert_misses);
+    }
+
+    void the_rates_are_measured_if_ram_has_room_for_a_group_data() { testing::add_device_rows(); }
+    void the_rates_are_measured_if_ram_has_room_for_a_group() {
         SPILLWAY_FETCH_DEVICE();
         for (const std::filesystem::path& model : {dense_, experts_}) {
-            Session session(options(model, device));
-            session.load();
-            const Floats expected = logits_of(session);
-            session.weights().enable_assist(1);
-            QVERIFY(!session.weights().assist_rates());
-            session.place(1);
-            const AssistRates rates = session.weights().assist_rates().value();
+            const Session session(options(model, device));
+            Device& card = *session.device().device;
+            const WeightLayout layout = weight_layout(session.model().spec);
+            QVERIFY(!measure_assist(card, layout, 1, 100));
+            const AssistRates rates = measure_assist(card, layout, 1, 1 << 20).value();
             QVERIFY(
                 std::isnormal(rates.cpu * rates.upload * rates.lone_upload * rates.cpu_arithmetic));
-            SPILLWAY_VERIFY_BELOW(relative_error(logits_of(session), expected),
-                                  on_gpu ? 0.1 : 1e-30);
         }
     }
 };

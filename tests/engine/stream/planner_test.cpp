@@ -126,9 +126,31 @@ private Q_SLOTS:
         QCOMPARE(plan(9000, 9000).bottleneck, Bottleneck::Compute);
         QCOMPARE(plan(9000, 9000).predicted_tokens_per_s, 10.0);
         QCOMPARE(plan(4400, 9000).bottleneck, Bottleneck::Upload);
-        QCOMPARE(plan(4400, 9000).predicted_tokens_per_s, 0.5);
+        SPILLWAY_VERIFY_BELOW(std::abs(plan(4400, 9000).predicted_tokens_per_s - 0.5), 1e-4);
         QCOMPARE(plan(4400, 1200).bottleneck, Bottleneck::Disk);
-        QCOMPARE(plan(4400, 1200).predicted_tokens_per_s, 0.2);
+        SPILLWAY_VERIFY_BELOW(std::abs(plan(4400, 1200).predicted_tokens_per_s - 0.2), 1e-4);
+    }
+
+    void stages_of_equal_length_do_not_overlap_fully() {
+        const Plan plan =
+            make_plan(example(), budgets(4400, 9000), {.compute = 8150, .upload = 4000}, {});
+        QVERIFY(plan.predicted_tokens_per_s > 0.7 && plan.predicted_tokens_per_s < 0.9);
+    }
+
+    void a_pass_corrects_only_the_rate_that_limits_it() {
+        const Rates rates{.compute = 81500, .upload = 2000, .disk = 600, .assisted = 4000};
+        const auto corrected = [&](uint64_t vram, uint64_t ram) {
+            const Plan plan = make_plan(example(), budgets(vram, ram), rates, {});
+            const Rates after =
+                corrected_rates(example(), plan, rates, Seconds(2 / plan.predicted_tokens_per_s));
+            return QList{std::lround(rates.compute / after.compute),
+                         std::lround(rates.upload / after.upload),
+                         std::lround(rates.disk / after.disk),
+                         std::lround(rates.assisted / after.assisted)};
+        };
+        QCOMPARE(corrected(9000, 9000), (QList<long>{2, 1, 1, 1}));
+        QCOMPARE(corrected(4400, 9000), (QList<long>{1, 1, 1, 2}));
+        QCOMPARE(corrected(4400, 1200), (QList<long>{1, 1, 2, 1}));
     }
 
     void an_unmeasured_link_gives_no_prediction() {

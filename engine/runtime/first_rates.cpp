@@ -1,0 +1,88 @@
+#include "runtime/first_rates.h"
+
+#include <algorithm>
+
+#include "log/log.h"
+#include "stream/rates.h"
+
+namespace spillway {
+namespace {
+
+/// Fitted to timings on two cores. A copy that shares cores and memory with a pass and with the
+/// disk's driver is over twice as dear as one alone, and each layer's reads wake several threads.
+double cpu_streaming_rate(double copy_rate, const WeightLayout& layout) {
+    const auto layer_bytes = static_cast<double>(layout.largest_layer_bytes());
+    return layer_bytes / (2.2 * layer_bytes / copy_rate + 0.5e-3);
+}
+
+}  // namespace
+
+void measure_streaming_rate(Accountant& accountant, Device& device, const WeightLayout& layout,
+                            const Plan& plan) {
+    // Small enough for any plan that fits: it has at least this much for weights and staging.
+    const MemoryBill& bill = device.traits().has_own_memory ? plan.vram : plan.ram;
+    const uint64_t bytes = std::min({uint64_t{64} << 20, bill.weights_bytes, plan.ram.ring_bytes});
+    const double copy_rate = measure_upload_rate(device, bytes);
+    accountant.set_rate(&Rates::upload,
+                        device.traits().is_gpu ? copy_rate : cpu_streaming_rate(copy_rate, layout));
+}
+
+std::optional<AssistRates> measure_assisted_rate(Accountant& accountant, Device& device,
+                                                 const WeightLayout& layout, const Plan& plan,
+                                                 int threads) {
+    const uint64_t unused_bytes = plan.ram.budget_bytes - plan.ram.total_bytes();
+    const auto rates =
+        measure_assist(device, layout, threads, plan.ram.weights_bytes + unused_bytes / 2);
+    if (!rates) return std::nullopt;
+    log::info("The CPU computes {:.1f} GB/s while {:.1f} of {:.1f} GB/s are uploaded",
+              rates->cpu / 1e9, rates->upload / 1e9, rates->lone_upload / 1e9);
+    constexpr double efficiency = 0.85;  // The two never finish quite together.
+    accountant.set_rate(&Rates::assisted, efficiency * (rates->cpu + rates->upload));
+    return rates;
+}
+
+void measure_disk_rate_during(Accountant& accountant, const Control& control,
+                              const std::function<void(const Control&)>& load) {
+    constexpr uint64_t parts = 6;
+    const Traffic& traffic = accountant.traffic();
+    uint64_t bytes_before = traffic.disk_bytes;
+    uint64_t busy_ns_before = traffic.disk_busy_ns;
+    double best = 0;
+    load({control.stop, [&](uint64_t done, uint64_t total) {
+              const uint64_t bytes = traffic.disk_bytes - bytes_before;
+              const uint64_t busy_ns = traffic.disk_busy_ns - busy_ns_before;
+              if (bytes > total / parts && busy_ns > 0) {
+                  best = std::max(best,
+                                  1e9 * static_cast<double>(bytes) / static_cast<double>(busy_ns));
+                  bytes_before += bytes;
+                  busy_ns_before += busy_ns;
+              }
+              control.advance(done, total);
+          }});
+    accountant.set_rate(&Rates::disk, best);
+}
+
+/// The output matrix is always resident, but is too large to show what each operation costs to
+/// start. So a pass through the resident layers is timed too, where that is short.
+void measure_compute_rate(Accountant& accountant, Context& context, const WeightStore& weights,
+                          const WeightLayout& layout) {
+    const Seconds output_time = best_time(2, [&] { context.exercise_output(); });
+    const double output_rate = static_cast<double>(layout.output.bytes()) / output_time.count();
+    accountant.set_rate(&Rates::compute, output_rate);
+    if (!layout.experts.empty() && !weights.all_resident()) return;
+
+    const Route resident{weights.streamed_layers()};
+    auto bytes = static_cast<double>(layout.token_bytes());
+    for (const int layer : resident.skipped)
+        bytes -= static_cast<double>(layout.layers[layer].bytes());
+    constexpr double longest_s = 0.1;
+    if (bytes / output_rate > longest_s) return;
+    const Seconds pass_time = best_time(2, [&] {
+        context.extend(std::array{Token{0}}, {}, resident);
+        context.logits(0);
+        context.truncate(0);
+    });
+    accountant.set_rate(&Rates::compute, bytes / pass_time.count());
+}
+
+}  // namespace spillway
