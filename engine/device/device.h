@@ -96,7 +96,7 @@ public:
     /// Readies memory from `allocate_pages` for fast copies. If the system refuses, the pages come
     /// back as they were and copies are merely slower. Any thread may call.
     virtual Buffer pin(Buffer pages) = 0;
-    /// RAM that operations can read and write in place.
+    /// A little RAM that operations can read and write in place.
     virtual Buffer allocate_mailbox(size_t bytes) = 0;
 
     virtual Queue& compute() = 0;

@@ -99,7 +99,10 @@ Workspace::Workspace(Device& device, const ModelSpec& spec, int max_batch_tokens
       spec_(spec),
       layout_(spec, device.traits(), max_batch_tokens),
       memory_(device.allocate(layout_.device_bytes)),
-      host_(device.allocate_mailbox(layout_.host_bytes)) {}
+      host_(device.pin(allocate_pages(layout_.host_bytes))) {
+    constexpr size_t short_input_bytes = size_t{1} << 20;
+    if (device.traits().is_gpu) mailbox_ = device.allocate_mailbox(short_input_bytes);
+}
 
 PassBuffers Workspace::buffers(int tokens, int layer) const {
     const auto floats = [&](size_t offset, int width) {
@@ -175,9 +178,12 @@ void Workspace::upload_layer_inputs(std::span<const Token> tokens, const ModelFi
     device_.convert(pass.residual, pass.embedded);
 }
 
-/// A plain copy would wait for the weights that are being fetched ahead.
+/// A plain copy waits for the weights that are being fetched ahead, which a short pass would feel.
 void Workspace::upload(size_t offset, size_t bytes) {
-    device_.relay(memory_.data() + offset, host_.data() + offset, bytes);
+    if (offset + bytes > mailbox_.bytes())
+        return device_.compute().copy(memory_.data() + offset, host_.data() + offset, bytes);
+    std::memcpy(mailbox_.data() + offset, host_.data() + offset, bytes);
+    device_.relay(memory_.data() + offset, mailbox_.data() + offset, bytes);
 }
 
 std::span<const float> Workspace::download_logits(int row) {

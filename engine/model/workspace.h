@@ -6,7 +6,7 @@
 
 namespace spillway {
 
-/// Where the activations of a pass lie, as offsets into one device buffer and one mailbox.
+/// Where the activations of a pass lie, as offsets into one device buffer and one pinned one.
 struct WorkspaceLayout {
     WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& traits, int max_batch_tokens);
 
@@ -92,6 +92,7 @@ private:
     WorkspaceLayout layout_;
     Buffer memory_;
     Buffer host_;
+    Buffer mailbox_;  ///< Laid out like the start of `host_`.
 };
 
 }  // namespace spillway

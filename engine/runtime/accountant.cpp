@@ -174,9 +174,13 @@ void Accountant::set_rate(double Rates::*which, double bytes_per_s) {
     rates_.*which = bytes_per_s;
 }
 
-void Accountant::learn(const WeightStore& weights, Seconds pass_time,
-                       std::optional<double> hit_rate) {
-    const Plan plan = describe(weights);
+void Accountant::learn(const WeightStore& weights, Seconds pass_time, const TrafficCount& reply,
+                       Seconds reply_time) {
+    Plan plan = describe(weights);
+    // A disk that never rested was the limit, however fast it once seemed.
+    if (plan.disk_bytes > 0 && std::chrono::nanoseconds(reply.disk_busy_ns) > 0.95 * reply_time)
+        plan.bottleneck = Bottleneck::Disk;
+    const std::optional<double> hit_rate = reply.expert_hit_rate();
     const std::scoped_lock lock(mutex_);
     if (hit_rate && random_miss_rate(plan) > 0)
         footprint_.experts.miss_factor = (1 - *hit_rate) / random_miss_rate(plan);

@@ -27,9 +27,10 @@ public:
     [[nodiscard]] Plan describe(const WeightStore& weights) const;
 
     void set_rate(double Rates::*which, double bytes_per_s);
-    /// Corrects the rates by the time that a pass of one token took, and by the expert cache's
-    /// hits.
-    void learn(const WeightStore& weights, Seconds pass_time, std::optional<double> hit_rate);
+    /// Corrects the rates by the time that a pass of one token took, and by the traffic of the
+    /// reply that it was part of.
+    void learn(const WeightStore& weights, Seconds pass_time, const TrafficCount& reply,
+               Seconds reply_time);
 
 private:
     [[nodiscard]] Rates rates() const;

@@ -41,9 +41,13 @@ std::optional<AssistRates> measure_assisted_rate(Accountant& accountant, Device&
     return rates;
 }
 
-void measure_disk_rate_during(Accountant& accountant, const Control& control,
+void measure_disk_rate_during(Accountant& accountant, const WeightLayout& layout,
+                              const Control& control,
                               const std::function<void(const Control&)>& load) {
     constexpr uint64_t parts = 6;
+    // Fewer bytes could all be reads that were already under way.
+    const uint64_t fewest_bytes =
+        2 * StagingShape::for_loading(layout.largest_layer_bytes()).bytes();
     const Traffic& traffic = accountant.traffic();
     uint64_t bytes_before = traffic.disk_bytes;
     uint64_t busy_ns_before = traffic.disk_busy_ns;
@@ -51,7 +55,7 @@ void measure_disk_rate_during(Accountant& accountant, const Control& control,
     load({control.stop, [&](uint64_t done, uint64_t total) {
               const uint64_t bytes = traffic.disk_bytes - bytes_before;
               const uint64_t busy_ns = traffic.disk_busy_ns - busy_ns_before;
-              if (bytes > total / parts && busy_ns > 0) {
+              if (bytes > std::max(total / parts, fewest_bytes) && busy_ns > 0) {
                   best = std::max(best,
                                   1e9 * static_cast<double>(bytes) / static_cast<double>(busy_ns));
                   bytes_before += bytes;
@@ -72,6 +76,7 @@ void measure_compute_rate(Accountant& accountant, Context& context, const Weight
     if (!layout.experts.empty() && !weights.all_resident()) return;
 
     const Route resident{weights.streamed_layers()};
+    if (resident.skipped.size() == layout.layers.size()) return;
     auto bytes = static_cast<double>(layout.token_bytes());
     for (const int layer : resident.skipped)
         bytes -= static_cast<double>(layout.layers[layer].bytes());

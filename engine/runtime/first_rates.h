@@ -17,7 +17,8 @@ std::optional<AssistRates> measure_assisted_rate(Accountant& accountant, Device&
 
 /// Runs a `load` that keeps the disk busy, as a pass with few layers there would not. The best
 /// part of it counts, since first touches of memory hold up the reads.
-void measure_disk_rate_during(Accountant& accountant, const Control& control,
+void measure_disk_rate_during(Accountant& accountant, const WeightLayout& layout,
+                              const Control& control,
                               const std::function<void(const Control&)>& load);
 
 /// Once they are in place. It leaves the context empty.

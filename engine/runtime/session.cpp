@@ -8,6 +8,7 @@
 #include "runtime/first_rates.h"
 #include "spillway/error.h"
 #include "stream/disk_choice.h"
+#include "stream/stopwatch.h"
 
 namespace spillway {
 namespace {
@@ -23,6 +24,11 @@ std::unique_ptr<DraftModel> choose_draft(const LoadOptions& options, const Model
         options.shortcuts.early_exit || !target.takes_trees)
         return nullptr;
     return std::make_unique<DraftModel>(speculation.draft_model, tokenizer);
+}
+
+WeightLayout narrowed(WeightLayout layout) {
+    for (WeightBlock& layer : layout.layers) layer = layer.narrowed();
+    return layout;
 }
 
 /// Progress through `bytes` of a larger job, which start at `first` of its `total`.
@@ -112,8 +118,12 @@ void Session::load(const Control& control) {
     const WeightLayout layout = weight_layout(model_.spec);
     measure_streaming_rate(*accountant_, device, layout, plan);
     std::optional<AssistRates> assist;
-    if (options_.cpu_assist && device_.info.is_gpu)
-        assist = measure_assisted_rate(*accountant_, device, layout, plan, options_.threads);
+    if (options_.cpu_assist && device_.info.is_gpu) {
+        control.throw_if_stopped();
+        assist = measure_assisted_rate(*accountant_, device,
+                                       options_.shortcuts.requant_q4k ? narrowed(layout) : layout,
+                                       plan, options_.threads);
+    }
 
     const uint64_t model_bytes = plan.vram.weights_bytes + plan.ram.weights_bytes;
     const uint64_t draft_bytes = draft_ ? weight_layout(draft_->spec()).total_bytes() : 0;
@@ -126,15 +136,20 @@ void Session::load(const Control& control) {
     if (assist) weights_->enable_assist(options_.threads, *assist);
     context_ = std::make_unique<Context>(device, model_.spec, files_, *weights_,
                                          plan.context_tokens, options_.kv_type);
-    measure_disk_rate_during(*accountant_, part_of(control, draft_bytes, model_bytes, all_bytes),
-                             [&](const Control& part) {
-                                 load_notice_ =
-                                     place_what_fits(plan, options_.resident_layers, part);
-                             });
+    measure_disk_rate_during(
+        *accountant_, layout, part_of(control, draft_bytes, model_bytes, all_bytes),
+        [&](const Control& part) {
+            load_notice_ = place_what_fits(plan, options_.resident_layers, part);
+        });
     control.advance(all_bytes, all_bytes);
     speculator_ =
         std::make_unique<Speculator>(*context_, make_drafters(draft), options_.speculation.nodes);
     measure_compute_rate(*accountant_, *context_, *weights_, layout);
+    share_rates();
+}
+
+/// Only at a load or a move, so that the CPU's share stays the same from reply to reply.
+void Session::share_rates() {
     if (device_.info.is_gpu) weights_->set_rates(accountant_->survey().ceilings);
 }
 
@@ -160,6 +175,7 @@ std::string Session::place(std::optional<int> resident_layers, const Control& co
     if (as_asked && plan.layers == weights_->tiers() && plan.expert_homes.empty()) return {};
     files_.require_unchanged();
     speculator_->forget_times();
+    share_rates();
     if (options_.shortcuts.requant_q4k) context_is_stale_ = true;
     std::string notice = place_what_fits(plan, resident_layers, control);
     log::info("{} of {} layers are now resident", placement().resident_layers, plan.layers.size());
@@ -174,6 +190,7 @@ ReplyStats Session::generate(const Request& request, const GenerationHooks& hook
     if (std::exchange(context_is_stale_, false)) context_->truncate(0);
     LayerShortcuts layer_shortcuts = shortcuts();
     const TrafficCount before = accountant_->traffic().count();
+    const Stopwatch watch;
     const int narrowed_at_start = weights_->narrowed_layers();
     if (options_.shortcuts.skip_threshold) speculator_->forget_times();
     ReplyStats stats = spillway::generate({*context_, *speculator_, layer_shortcuts}, tokenizer_,
@@ -183,8 +200,8 @@ ReplyStats Session::generate(const Request& request, const GenerationHooks& hook
     constexpr size_t enough_tokens = 8;
     const std::optional<Seconds> pass_time = speculator_->plain_pass_time();
     if (stats.tokens.size() >= enough_tokens && stats.skipped_layers == 0 && pass_time)
-        accountant_->learn(*weights_, *pass_time,
-                           (accountant_->traffic().count() - before).expert_hit_rate());
+        accountant_->learn(*weights_, *pass_time, accountant_->traffic().count() - before,
+                           watch.elapsed());
     return stats;
 }
 

@@ -47,6 +47,7 @@ private:
     std::string place_what_fits(Plan plan, std::optional<int> resident_layers,
                                 const Control& control);
     std::vector<std::unique_ptr<Drafter>> make_drafters(Context* draft);
+    void share_rates();
 
     LoadOptions options_;
     ModelFile model_;

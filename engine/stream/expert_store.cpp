@@ -70,15 +70,6 @@ const uint8_t* ExpertStore::in_ram(ExpertId id) const {
     return pinned ? pinned.data() + blocks_[id.layer].offset(id.expert) : nullptr;
 }
 
-std::vector<WeightMatrix> ExpertStore::matrices_in_ram() const {
-    std::vector<WeightMatrix> matrices;
-    for (int layer = 0; layer < std::ssize(layers_); ++layer) {
-        for (int expert = 0; expert < experts_ && layers_[layer].pinned; ++expert)
-            blocks_[layer].groups()[expert].append_matrices(in_ram({layer, expert}), matrices);
-    }
-    return matrices;
-}
-
 void ExpertStore::place(std::span<const Tier> tiers, std::span<const Tier> homes,
                         const Control& control) {
     device_.transfer().finish();

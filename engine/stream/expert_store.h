@@ -39,8 +39,6 @@ public:
     [[nodiscard]] ExpertCache& cache() { return cache_; }
     /// Null if the layer's home is not RAM.
     [[nodiscard]] const uint8_t* in_ram(ExpertId id) const;
-    /// Those of all experts in RAM.
-    [[nodiscard]] std::vector<WeightMatrix> matrices_in_ram() const;
     [[nodiscard]] const Buffer& ring() const { return ring_; }
 
 private:

@@ -112,7 +112,7 @@ Rates corrected_rates(const Footprint& footprint, const Plan& plan, Rates rates,
         if (!disk_limits || copy_s < parts.upload)
             rates.upload *= std::pow(parts.upload / copy_s, trust);
         rates.compute *= std::max(1.0, parts.compute / (0.9 * pass_s));
-    } else if (parts.compute > 2 * std::max(parts.upload, parts.disk)) {
+    } else if (!disk_limits && parts.compute > 2 * std::max(parts.upload, parts.disk)) {
         rates.compute *= factor;
     } else if (!disk_limits && parts.upload > 2 * parts.compute && rates.assisted > 0) {
         rates.assisted = std::max(rates.assisted, rates.upload) * factor;

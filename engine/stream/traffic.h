@@ -15,11 +15,12 @@ struct TrafficCount {
     uint64_t assisted_bytes = 0;
     uint64_t expert_hits = 0;
     uint64_t expert_misses = 0;
+    uint64_t disk_busy_ns = 0;
 
     TrafficCount operator-(const TrafficCount& earlier) const {
         return {uploaded_bytes - earlier.uploaded_bytes, disk_bytes - earlier.disk_bytes,
                 assisted_bytes - earlier.assisted_bytes, expert_hits - earlier.expert_hits,
-                expert_misses - earlier.expert_misses};
+                expert_misses - earlier.expert_misses,   disk_busy_ns - earlier.disk_busy_ns};
     }
 
     [[nodiscard]] std::optional<double> expert_hit_rate() const {
@@ -40,7 +41,8 @@ public:
     std::atomic<uint64_t> expert_misses = 0;
 
     [[nodiscard]] TrafficCount count() const {
-        return {uploaded_bytes, disk_bytes, assisted_bytes, expert_hits, expert_misses};
+        return {uploaded_bytes, disk_bytes,    assisted_bytes,
+                expert_hits,    expert_misses, disk_busy_ns};
     }
 
     /// Bytes a second while the disk had work; 0 before the first read.

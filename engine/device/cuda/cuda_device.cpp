@@ -222,7 +222,7 @@ public:
     }
 
     void relay(void* to, const void* from, size_t bytes) override {
-        check(cuda::relay(context_, to, from, bytes), "reading from the CPU");
+        check(cuda::relay(context_, to, from, bytes), "exchanging data with the CPU");
     }
 
     void read_memory(const Buffer& buffer) override {

@@ -153,6 +153,15 @@ private Q_SLOTS:
         QCOMPARE(corrected(4400, 1200), (QList<long>{1, 1, 2, 1}));
     }
 
+    void a_disk_that_was_thought_fast_is_corrected_once_it_is_seen_to_limit() {
+        const Rates rates{.compute = 81500, .upload = 2000, .disk = 1e6, .assisted = 4000};
+        Plan plan = make_plan(example(), budgets(4400, 1200), rates, {});
+        plan.bottleneck = Bottleneck::Disk;
+        const Rates after = corrected_rates(example(), plan, rates, Seconds(10));
+        QCOMPARE(after.disk, 300.0);
+        QCOMPARE(after.assisted, rates.assisted);
+    }
+
     void an_unmeasured_link_gives_no_prediction() {
         QCOMPARE(make_plan(example(), budgets(4400, 1200), {.compute = 1, .upload = 1}, {})
                      .predicted_tokens_per_s,
