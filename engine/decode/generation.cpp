@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "decode/sampler.h"
+#include "device/stopwatch.h"
 #include "spillway/error.h"
-#include "stream/stopwatch.h"
 #include "text/channels.h"
 #include "text/detokenizer.h"
 #include "text/stop_filter.h"

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 
 #include "attention.h"
@@ -103,6 +104,10 @@ public:
     /// Runs beside the compute queue.
     virtual Queue& transfer() = 0;
     virtual std::unique_ptr<Fence> make_fence() = 0;
+
+    /// Where operations run during the call, a stop of this token makes them throw Interrupted,
+    /// with their results unfinished.
+    virtual void stop_on(const std::stop_token& /*stop*/) {}
 
     /// Returns a cheaper way to issue the operations of `work`, which it does not run. `work`
     /// issues the same operations each time, and uses neither queue directly.

@@ -26,6 +26,7 @@ public:
     Queue& compute() override { return compute_; }
     Queue& transfer() override { return transfer_; }
     std::unique_ptr<Fence> make_fence() override { return inner_->make_fence(); }
+    void stop_on(const std::stop_token& stop) override { inner_->stop_on(stop); }
     std::function<void()> record(std::function<void()> work) override {
         return [this, work, replay = std::function<void()>()]() mutable {
             if (stepwise_) return work();

@@ -11,6 +11,20 @@ namespace {
 /// Up to here a pass is so short that issuing its operations one by one would show.
 constexpr int max_recorded_tokens = 64;
 
+/// While it lives, a stop also ends an operation that is under way.
+class StoppableOperations {
+public:
+    StoppableOperations(Device& device, const std::stop_token& stop) : device_(device) {
+        device.stop_on(stop);
+    }
+    ~StoppableOperations() { device_.stop_on({}); }
+    StoppableOperations(const StoppableOperations&) = delete;
+    StoppableOperations& operator=(const StoppableOperations&) = delete;
+
+private:
+    Device& device_;
+};
+
 }  // namespace
 
 void Transformer::run_layer(int index, int tokens) {
@@ -110,6 +124,7 @@ Normalization Transformer::normed(VectorId norm, const PassBuffers& pass) const 
 
 void Transformer::forward(const Batch& batch, const Control& control, const Route& route) {
     control.throw_if_stopped();
+    const StoppableOperations stoppable(device_, control.stop);
     weights_.begin_pass(control.stop, static_cast<int>(batch.tokens.size()), route.skipped);
     workspace_.upload_input(batch, files_);
 

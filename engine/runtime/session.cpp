@@ -4,11 +4,11 @@
 
 #include "decode/draft/lookup_drafter.h"
 #include "decode/draft/model_drafter.h"
+#include "device/stopwatch.h"
 #include "log/log.h"
 #include "runtime/first_rates.h"
 #include "spillway/error.h"
 #include "stream/disk_choice.h"
-#include "stream/stopwatch.h"
 
 namespace spillway {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "device/stopwatch.h"
 #include "stream/block_loader.h"
 #include "stream/drain.h"
-#include "stream/stopwatch.h"
 #include "stream/upload_window.h"
 
 namespace spillway {

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <limits>
 
-#include "stream/control.h"
+#include "device/control.h"
 
 namespace spillway {
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "device/control.h"
 #include "spillway/types.h"
 #include "stream/block_loader.h"
-#include "stream/control.h"
 #include "stream/expert_cache.h"
 
 namespace spillway {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "device/control.h"
 #include "spillway/types.h"
-#include "stream/control.h"
 #include "stream/pipeline.h"
 
 namespace spillway {

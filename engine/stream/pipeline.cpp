@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "stream/control.h"
+#include "device/control.h"
 #include "stream/drain.h"
 #include "stream/upload_window.h"
 

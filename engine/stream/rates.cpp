@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "stream/stopwatch.h"
+#include "device/stopwatch.h"
 
 namespace spillway {
 

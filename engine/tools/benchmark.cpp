@@ -4,10 +4,10 @@
 
 #include "decode/sampler.h"
 #include "device/host_memory.h"
+#include "device/stopwatch.h"
 #include "runtime/session.h"
 #include "spillway/tools.h"
 #include "stream/rates.h"
-#include "stream/stopwatch.h"
 #include "tools/timeline.h"
 
 namespace spillway {

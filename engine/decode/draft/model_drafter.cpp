@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "device/stopwatch.h"
 #include "spillway/error.h"
-#include "stream/stopwatch.h"
 
 namespace spillway {
 namespace {

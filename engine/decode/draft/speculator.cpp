@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "stream/stopwatch.h"
+#include "device/stopwatch.h"
 
 namespace spillway {
 namespace {

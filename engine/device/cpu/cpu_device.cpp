@@ -71,6 +71,7 @@ public:
     Queue& compute() override { return compute_; }
     Queue& transfer() override { return transfer_; }
     std::unique_ptr<Fence> make_fence() override { return transfer_.make_fence(); }
+    void stop_on(const std::stop_token& stop) override { threads_.stop_on(stop); }
     std::function<void()> record(std::function<void()> work) override { return work; }
 
     void normalize(Activations in, const float* weight, float epsilon, Operand out) override {

@@ -9,6 +9,7 @@
 #include <system_error>
 #include <utility>
 
+#include "device/control.h"
 #include "spillway/error.h"
 
 namespace spillway {
@@ -70,7 +71,10 @@ void ThreadPool::await(std::condition_variable& signal, Condition condition) {
 
 void ThreadPool::run(int count, const Task& task) {
     if (count <= 1 || workers_.empty()) {
-        for (int index = 0; index < count; ++index) task(index, 0);
+        for (int index = 0; index < count; ++index) {
+            if (interruption_.stop_requested()) throw Interrupted();
+            task(index, 0);
+        }
         return;
     }
     {
@@ -84,6 +88,7 @@ void ThreadPool::run(int count, const Task& task) {
     take_tasks(0);
     await(work_done_, [this] { return unfinished_ == 0; });
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    if (interruption_.stop_requested()) throw Interrupted();
 }
 
 void ThreadPool::serve(int thread) {
@@ -97,7 +102,7 @@ void ThreadPool::take_tasks(int thread) {
     for (int left = unclaimed_; left > 0; left = unclaimed_) {
         if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
         try {
-            (*task_)(count_ - left, thread);
+            if (!interruption_.stop_requested()) (*task_)(count_ - left, thread);
         } catch (...) {
             const std::lock_guard lock(mutex_);
             failure_ = std::current_exception();

@@ -6,6 +6,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <stop_token>
 #include <thread>
 #include <vector>
 
@@ -32,6 +33,8 @@ public:
     /// Runs `task` for each index below `count`, and then throws what any of them threw. It never
     /// waits for a worker that has not taken a task. One caller at a time.
     void run(int count, const Task& task);
+    /// Once it is stopped, `run` starts no more tasks and throws Interrupted. Not during a `run`.
+    void stop_on(const std::stop_token& stop) { interruption_ = stop; }
 
 private:
     void serve(int thread);
@@ -41,6 +44,7 @@ private:
     void await(std::condition_variable& signal, Condition condition);
 
     std::chrono::microseconds spin_time_;
+    std::stop_token interruption_;
     // These two change only while no task is unfinished.
     const Task* task_ = nullptr;
     int count_ = 0;

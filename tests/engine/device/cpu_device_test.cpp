@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "device/control.h"
 #include "device/cpu/thread_pool.h"
 #include "device/cpu_device.h"
 #include "device/host_memory.h"
@@ -131,6 +132,24 @@ private Q_SLOTS:
         std::atomic<int> runs = 0;
         pool.run(9, [&](int, int) { ++runs; });
         QCOMPARE(runs.load(), 9);
+    }
+
+    void a_stop_leaves_the_rest_of_the_tasks_undone() {
+        for (const int threads : {1, 3}) {
+            ThreadPool pool(threads, CpuDeviceOptions().spin_time);
+            std::stop_source source;
+            std::atomic<int> runs = 0;
+            const auto task = [&](int, int) {
+                source.request_stop();
+                ++runs;
+            };
+            pool.stop_on(source.get_token());
+            QVERIFY_THROWS_EXCEPTION(Interrupted, pool.run(100, task));
+            QVERIFY(runs.exchange(0) <= threads);
+            pool.stop_on({});
+            pool.run(100, task);
+            QCOMPARE(runs.load(), 100);
+        }
     }
 
     void without_a_limit_memory_is_that_of_the_machine() {
