@@ -32,7 +32,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/SpillwayConfigVersion.cmake DESTINATIO
 file(STRINGS packages-desktop.txt depends REGEX "^[a-z]")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS packages-desktop.txt)
 list(FILTER depends EXCLUDE REGEX "-dev$|^bootstrap-icons$")
-list(APPEND depends ca-certificates hicolor-icon-theme shared-mime-info)
+list(APPEND depends hicolor-icon-theme shared-mime-info)
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 
 set(CPACK_GENERATOR DEB)
