@@ -274,6 +274,20 @@ private slots:
         QCOMPARE(cached_layers(), 3.0);
     }
 
+    void the_prediction_follows_what_the_last_reply_taught() {
+        start({.model = write_model("m.gguf", "Random model", 4096).toStdString(),
+               .speculation = {DraftChoice::Off}});
+        window_->wait_for("4 of 4");
+        const auto engines = [&] {
+            return app().link().engine().preview(4).value().predicted_tokens_per_s;
+        };
+        const double first = engines();
+        window_->enter("Hello");
+        stop_after(200);
+        QTRY_VERIFY(engines() != first);
+        QTRY_COMPARE(app().placement()->plan().predicted_tokens_per_s, engines());
+    }
+
     void a_warning_about_the_model_is_not_shown_as_a_problem() {
         const QString path = write_model("m.gguf");
         write_file("m.gguf", store::read_file(path, 1 << 30).replace("endfor", "endfur"));

@@ -70,9 +70,10 @@ void Placement::on_failed(const event::Failed& failed) {
 void Placement::on_telemetry(const Telemetry& telemetry) {
     if (std::exchange(cached_shares_, telemetry.cached_shares) != telemetry.cached_shares)
         refresh();
-    // A reply refines the rates that the prediction rests on.
-    if (telemetry.tokens_per_s == 0 || preview_) return;
-    if (const std::optional<Plan> again = engine_.preview(plan_.resident_layers)) {
+    // The end of a reply corrects the rates that the prediction rests on.
+    if (preview_ || plan_.layers.empty()) return;
+    const std::optional<Plan> again = engine_.preview(plan_.resident_layers);
+    if (again && again->predicted_tokens_per_s != plan_.predicted_tokens_per_s) {
         plan_.predicted_tokens_per_s = again->predicted_tokens_per_s;
         plan_.bottleneck = again->bottleneck;
         emit changed();
