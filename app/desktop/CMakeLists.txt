@@ -22,7 +22,7 @@ set(classes
     models/sharing
     remote/endpoint_client remote/remotes remote/reply_stream
     shell/app shell/appearance shell/command_line shell/icon shell/log_file
-    shell/single_instance shell/window)
+    shell/renderer shell/single_instance shell/window)
 list(TRANSFORM classes APPEND .h OUTPUT_VARIABLE headers)
 list(TRANSFORM classes APPEND .cpp OUTPUT_VARIABLE sources)
 

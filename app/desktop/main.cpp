@@ -4,6 +4,7 @@
 
 #include "desktop/shell/command_line.h"
 #include "desktop/shell/log_file.h"
+#include "desktop/shell/renderer.h"
 #include "desktop/shell/window.h"
 
 int main(int argc, char** argv) {
@@ -22,6 +23,7 @@ int main(int argc, char** argv) {
     QGuiApplication::setDesktopFileName("spillway");
     QGuiApplication::setWindowIcon(QIcon(":/icons/spillway.svg"));
     log_to_file();
+    choose_renderer();
     try {
         const Window window(launch);
         return QGuiApplication::exec();
