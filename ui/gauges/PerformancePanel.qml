@@ -56,15 +56,16 @@ Rectangle {
             monitor: root.app.monitor
             hasVram: root.session.hasVram
         }
-        AdviceCard {
-            monitor: root.app.monitor
-            drafts: root.app.drafts
-            Layout.fillWidth: true
-        }
         PlacementCard {
             placement: root.app.placement
             monitor: root.app.monitor
             hasVram: root.session.hasVram
+            Layout.fillWidth: true
+        }
+        // Below the slider, which must not move when the advice changes its length.
+        AdviceCard {
+            monitor: root.app.monitor
+            drafts: root.app.drafts
             Layout.fillWidth: true
         }
         Card {
