@@ -177,8 +177,10 @@ void Accountant::set_rate(double Rates::*which, double bytes_per_s) {
 void Accountant::learn(const WeightStore& weights, Seconds pass_time, const TrafficCount& reply,
                        Seconds reply_time) {
     Plan plan = describe(weights);
-    // A disk that never rested was the limit, however fast it once seemed.
-    if (plan.disk_bytes > 0 && std::chrono::nanoseconds(reply.disk_busy_ns) > 0.95 * reply_time)
+    // A disk that never rested explains a pass that was far too slow, however fast it once seemed.
+    const bool was_slow = pass_time.count() * plan.predicted_tokens_per_s > 1.3;
+    if (was_slow && plan.disk_bytes > 0 &&
+        std::chrono::nanoseconds(reply.disk_busy_ns) > 0.95 * reply_time)
         plan.bottleneck = Bottleneck::Disk;
     const std::optional<double> hit_rate = reply.expert_hit_rate();
     const std::scoped_lock lock(mutex_);

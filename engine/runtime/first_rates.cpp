@@ -27,6 +27,17 @@ void measure_streaming_rate(Accountant& accountant, Device& device, const Weight
                         device.traits().is_gpu ? copy_rate : cpu_streaming_rate(copy_rate, layout));
 }
 
+double probe_disk_rate(Device& device, const ModelFiles& files, const Extent& file,
+                       const Plan& plan) {
+    constexpr uint64_t long_load_bytes = uint64_t{4} << 30;
+    const bool has_room = plan.ram.budget_bytes - plan.ram.scratch_bytes >= disk_probe_bytes &&
+                          !files.reads_to_device();
+    if (!has_room || file.bytes < 2 * disk_probe_bytes ||
+        plan.vram.weights_bytes + plan.ram.weights_bytes > long_load_bytes)
+        return 0;
+    return measure_disk_rate(device, files, file, Seconds(0.03));
+}
+
 std::optional<AssistRates> measure_assisted_rate(Accountant& accountant, Device& device,
                                                  const WeightLayout& layout, const Plan& plan,
                                                  int threads) {
@@ -39,31 +50,6 @@ std::optional<AssistRates> measure_assisted_rate(Accountant& accountant, Device&
     constexpr double efficiency = 0.85;  // The two never finish quite together.
     accountant.set_rate(&Rates::assisted, efficiency * (rates->cpu + rates->upload));
     return rates;
-}
-
-void measure_disk_rate_during(Accountant& accountant, const WeightLayout& layout,
-                              const Control& control,
-                              const std::function<void(const Control&)>& load) {
-    constexpr uint64_t parts = 6;
-    // Fewer bytes could all be reads that were already under way.
-    const uint64_t fewest_bytes =
-        2 * StagingShape::for_loading(layout.largest_layer_bytes()).bytes();
-    const Traffic& traffic = accountant.traffic();
-    uint64_t bytes_before = traffic.disk_bytes;
-    uint64_t busy_ns_before = traffic.disk_busy_ns;
-    double best = 0;
-    load({control.stop, [&](uint64_t done, uint64_t total) {
-              const uint64_t bytes = traffic.disk_bytes - bytes_before;
-              const uint64_t busy_ns = traffic.disk_busy_ns - busy_ns_before;
-              if (bytes > std::max(total / parts, fewest_bytes) && busy_ns > 0) {
-                  best = std::max(best,
-                                  1e9 * static_cast<double>(bytes) / static_cast<double>(busy_ns));
-                  bytes_before += bytes;
-                  busy_ns_before += busy_ns;
-              }
-              control.advance(done, total);
-          }});
-    accountant.set_rate(&Rates::disk, best);
 }
 
 /// The output matrix is always resident, but is too large to show what each operation costs to

@@ -117,6 +117,8 @@ void Session::load(const Control& control) {
     Device& device = *device_.device;
     const WeightLayout layout = weight_layout(model_.spec);
     measure_streaming_rate(*accountant_, device, layout, plan);
+    const double probed =
+        probe_disk_rate(device, files_, {0, 0, model_.gguf.shards().front().bytes}, plan);
     std::optional<AssistRates> assist;
     if (options_.cpu_assist && device_.info.is_gpu) {
         control.throw_if_stopped();
@@ -136,11 +138,10 @@ void Session::load(const Control& control) {
     if (assist) weights_->enable_assist(options_.threads, *assist);
     context_ = std::make_unique<Context>(device, model_.spec, files_, *weights_,
                                          plan.context_tokens, options_.kv_type);
-    measure_disk_rate_during(
-        *accountant_, layout, part_of(control, draft_bytes, model_bytes, all_bytes),
-        [&](const Control& part) {
-            load_notice_ = place_what_fits(plan, options_.resident_layers, part);
-        });
+    load_notice_ = place_what_fits(plan, options_.resident_layers,
+                                   part_of(control, draft_bytes, model_bytes, all_bytes));
+    // A load keeps the disk busy, as a pass with few layers there would not.
+    accountant_->set_rate(&Rates::disk, probed > 0 ? probed : accountant_->traffic().disk_rate());
     control.advance(all_bytes, all_bytes);
     speculator_ =
         std::make_unique<Speculator>(*context_, make_drafters(draft), options_.speculation.nodes);

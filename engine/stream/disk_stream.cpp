@@ -18,7 +18,7 @@ StagingShape StagingShape::for_loading(uint64_t layer_bytes) {
     const uint64_t slot_bytes =
         round_up(std::max({share, std::min(layer_bytes / 4, mebibyte), 4 * direct_alignment}),
                  direct_alignment);
-    constexpr int fewest_slots = 12;
+    constexpr int fewest_slots = 16;
     return {slot_bytes, std::max(fewest_slots, static_cast<int>(3 * layer_bytes / 2 / slot_bytes))};
 }
 

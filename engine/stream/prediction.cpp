@@ -55,7 +55,10 @@ PassSeconds pass_seconds_of(const Plan& plan, const Footprint& footprint, const 
         ram_s = std::min(ram_s, assisted_s);
     }
     const double waits_s = !is_dense && fetched > 0 ? footprint.round_trip_seconds * layers : 0;
-    return {compute_s, ram_s + waits_s + seconds(is_dense ? from_disk : 0, rates.upload),
+    double copied = is_dense ? from_disk : 0;
+    // On the CPU, timings show a fixed cost besides, of about one more layer.
+    if (footprint.copies_slow_compute && copied > 0) copied += placed / layers;
+    return {compute_s, ram_s + waits_s + seconds(copied, rates.upload),
             seconds(from_disk, rates.disk)};
 }
 

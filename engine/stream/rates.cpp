@@ -44,10 +44,11 @@ double measure_memory_rate(Device& device, uint64_t bytes) {
 
 double measure_disk_rate(Device& device, const ModelFiles& files, const Extent& extent,
                          Seconds duration) {
-    constexpr uint64_t read_bytes = uint64_t{1} << 20;
-    constexpr uint64_t all_bytes = DiskReader::depth * read_bytes;
+    constexpr uint64_t read_bytes = disk_probe_bytes / DiskReader::depth;
     const bool to_device = files.reads_to_device();
-    const Buffer buffers = to_device ? device.allocate(all_bytes) : allocate_pages(all_bytes);
+    const Buffer buffers =
+        to_device ? device.allocate(disk_probe_bytes) : allocate_pages(disk_probe_bytes);
+    if (!to_device) std::memset(buffers.data(), 0, buffers.bytes());  // Page faults are slow.
     const auto reader = to_device ? files.make_device_reader(buffers) : files.make_reader();
     const Stopwatch watch;
 

@@ -14,6 +14,9 @@ Seconds best_time(int runs, const std::function<void()>& work);
 double measure_upload_rate(Device& device, uint64_t bytes);
 double measure_memory_rate(Device& device, uint64_t bytes);
 
+/// The memory that `measure_disk_rate` reads into.
+inline constexpr uint64_t disk_probe_bytes = uint64_t{DiskReader::depth} << 20;
+
 /// Reads the start of a file as the disk tier would, in order and a mebibyte at a time, until
 /// `duration` is up or it ends.
 double measure_disk_rate(Device& device, const ModelFiles& files, const Extent& extent,

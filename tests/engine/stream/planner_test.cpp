@@ -58,7 +58,7 @@ private Q_SLOTS:
     void on_the_cpu_copies_add_to_the_arithmetic_and_a_timed_pass_corrects_them() {
         Footprint footprint = example(false);
         footprint.copies_slow_compute = true;
-        const Rates rates{.compute = 8150, .upload = 2000, .disk = 1e6};
+        const Rates rates{.compute = 8150, .upload = 2100, .disk = 1e6};
         const Plan plan = make_plan(footprint, budgets(0, 9000), rates, 60);
         QCOMPARE(plan.predicted_tokens_per_s, 0.5);
         const Rates slower = corrected_rates(footprint, plan, rates, Seconds(4));
