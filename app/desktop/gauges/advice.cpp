@@ -49,6 +49,8 @@ QString speed_advice(const DeviceInfo& device, const Plan& plan, const Telemetry
             break;
     }
     if (device.is_gpu) return "The GPU sets the pace; only a smaller model would be faster.";
+    if (plan.disk_bytes > 0)
+        return "Streaming from the disk keeps the CPU busy; " + disk_remedy(plan) + '.';
     return "The CPU sets the pace; a smaller model or an NVIDIA card would be faster.";
 }
 

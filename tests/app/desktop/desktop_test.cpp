@@ -217,6 +217,9 @@ private slots:
                     .startsWith("PCIe sets the pace; other programs hold 3.0"));
         plan.bottleneck = Bottleneck::Disk;
         QVERIFY(speed_advice(card, plan, now).contains("6.0 GiB more free RAM"));
+        plan.bottleneck = Bottleneck::Compute;
+        plan.auto_resident_layers = 3;
+        QVERIFY(speed_advice({}, plan, now).endsWith("3 more layers would fit in memory."));
     }
 
     void a_gauge_keeps_a_minute_and_rests_when_nothing_changes() {
