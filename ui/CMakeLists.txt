@@ -1,6 +1,10 @@
 set_source_files_properties(Theme.qml PROPERTIES QT_QML_SINGLETON_TYPE TRUE)
 file(GLOB_RECURSE qml_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.qml)
 
+if(QT_KNOWN_POLICY_QTP0004)
+    qt_policy(SET QTP0004 NEW)
+endif()
+
 # The QML holds little logic, so compiling it to C++ would cost minutes and gain little.
 add_library(spillway_ui STATIC)
 set_target_properties(spillway_ui PROPERTIES AUTOMOC ON)

@@ -1,8 +1,8 @@
 #include <QGuiApplication>
-#include <QIcon>
 #include <cstdio>
 
 #include "desktop/shell/command_line.h"
+#include "desktop/shell/icon.h"
 #include "desktop/shell/log_file.h"
 #include "desktop/shell/renderer.h"
 #include "desktop/shell/window.h"
@@ -21,7 +21,7 @@ int main(int argc, char** argv) {
         return 0;
     }
     QGuiApplication::setDesktopFileName("spillway");
-    QGuiApplication::setWindowIcon(QIcon(":/icons/spillway.svg"));
+    QGuiApplication::setWindowIcon(window_icon());
     log_to_file();
     choose_renderer();
     try {

@@ -1,5 +1,10 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+if(HTTPLIB_CFLAGS MATCHES OPENSSL_SUPPORT)
+    # Newer headers call OpenSSL themselves, and do not say so.
+    pkg_check_modules(CRYPTO REQUIRED libcrypto)
+    target_link_libraries(PkgConfig::HTTPLIB INTERFACE ${CRYPTO_LINK_LIBRARIES})
+endif()
 
 add_library(spillway_server STATIC
     access.cpp connection.cpp pending_reply.cpp requests.cpp responses.cpp server.cpp

@@ -120,6 +120,9 @@ void WindowDriver::answer_dialog(const char* name, const char* property, const Q
     QMetaObject::invokeMethod(dialog, "close");
     dialog->setProperty(property, QUrl::fromLocalFile(path));
     QMetaObject::invokeMethod(dialog, "accepted");
+    // From Qt 6.8 a dialog is a window, and with no window manager nothing gives the focus back.
+    view().requestActivate();
+    if (!QTest::qWaitForWindowActive(&view(), patience_ms)) throw Error("The focus is lost.");
 }
 
 void WindowDriver::drop(const QStringList& paths) {

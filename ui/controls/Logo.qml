@@ -1,9 +1,9 @@
-import QtQuick
+import Spillway.App
 
-Image {
+Icon {
     required property int size
 
-    source: "qrc:/icons/spillway.svg"
-    sourceSize.width: size
-    sourceSize.height: size
+    name: "spillway"
+    implicitWidth: size
+    implicitHeight: size
 }

@@ -20,4 +20,14 @@ void Icon::paint(QPainter* painter) {
         .render(painter, boundingRect());
 }
 
+QIcon window_icon() {
+    constexpr int size = 128;
+    QPixmap picture(size, size);
+    picture.fill(Qt::transparent);
+    QPainter painter(&picture);
+    QSvgRenderer(QString(":/icons/spillway.svg")).render(&painter);
+    painter.end();
+    return picture;
+}
+
 }  // namespace spillway::desktop

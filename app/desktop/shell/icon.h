@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QIcon>
 #include <QQuickPaintedItem>
 
 namespace spillway::desktop {
@@ -22,5 +23,8 @@ private:
     QString name_;
     QColor color_;
 };
+
+/// Drawn here, since the plugin with which QIcon reads SVG may not be installed.
+QIcon window_icon();
 
 }  // namespace spillway::desktop
