@@ -109,6 +109,7 @@ std::string perplexity_json(const Perplexity& perplexity) {
 std::string bench_json(const BenchResult& result) {
     return json_line({{"prefill_tok_s", phase_speed(result.prefill)},
                       {"decode_tok_s", phase_speed(result.decode)},
+                      {"predicted_tok_s", null_if_zero(result.setup.plan.predicted_tokens_per_s)},
                       {"device", result.setup.device.name},
                       {"placement", placement_object(result.setup.plan)},
                       {"prefill", phase_object(result.prefill, result.ceilings)},
