@@ -64,7 +64,8 @@ void ChatList::open(int row) {
 
 void ChatList::openNeighbour(int step) {
     const QList<ChatListRow>& all = rows_.rows();
-    const auto current = std::find_if(all.begin(), all.end(), std::mem_fn(&ChatListRow::current));
+    // A row's `current` lags behind a switch until the store has answered.
+    const auto current = std::ranges::find(all, conversation_.chat().header.id, &ChatListRow::id);
     open(current == all.end() ? 0 : static_cast<int>(current - all.begin()) + step);
 }
 
