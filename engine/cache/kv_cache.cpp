@@ -117,7 +117,8 @@ void KvCache::resize_layer(size_t index, int slots, int used) {
         const std::vector<Strip> from = strips(index, layers_[index]);
         const std::vector<Strip> to = strips(index, state);
         for (size_t i = 0; i < from.size(); ++i)
-            device_.compute().copy(to[i].data, from[i].data, from[i].bytes(0, used));
+            device_.compute().copy_stripes(to[i].from_row(0), from[i].from_row(0),
+                                           from[i].head_bytes(0, used), from[i].heads);
         device_.compute().finish();
     }
     layer_memory_[index] = std::move(memory);
@@ -130,14 +131,13 @@ void KvCache::resize_layer(size_t index, int slots, int used) {
 std::vector<Strip> KvCache::strips(size_t index, const LayerState& state) const {
     const LayerCacheSpec& layer = spec_.layers[index];
     const size_t row_words = kv_row_words(layer.heads.size, state.cache.quantized);
-    // The values' heads follow those of the keys.
-    const int heads =
-        owns_cache(layer) ? (layer.keys_are_values ? 1 : 2) * layer.heads.kv_heads : 0;
     std::vector<Strip> all;
-    for (int head = 0; head < heads; ++head) {
-        uint16_t* rows = state.cache.keys + row_words * state.cache.slots * head;
-        all.push_back(
-            {reinterpret_cast<uint8_t*>(rows), sizeof(uint16_t) * row_words, state.cache.slots});
+    if (owns_cache(layer)) {
+        // The values' heads follow those of the keys.
+        all.push_back({.data = reinterpret_cast<uint8_t*>(state.cache.keys),
+                       .row_bytes = sizeof(uint16_t) * row_words,
+                       .rows = state.cache.slots,
+                       .heads = (layer.keys_are_values ? size_t{1} : 2) * layer.heads.kv_heads});
     }
     if (const std::optional<IndexerShape>& indexer = layer.indexer) {
         all.push_back({reinterpret_cast<uint8_t*>(state.block_keys), sizeof(float) * indexer->size,

@@ -41,12 +41,23 @@ inline Timestamp stamp_now() {
     return [now = std::chrono::steady_clock::now()] { return now; };
 }
 
+/// Runs of memory that start a fixed distance apart.
+struct Stripes {
+    uint8_t* data = nullptr;
+    size_t pitch = 0;
+};
+
 /// Runs work in the order given, possibly after the call has returned. One thread at a time.
 class Queue {
 public:
     virtual ~Queue() = default;
     /// Either side may be host or device memory, and must stay untouched until the copy has run.
     virtual void copy(void* to, const void* from, size_t bytes) = 0;
+    /// The same for `count` runs of that length.
+    virtual void copy_stripes(Stripes to, Stripes from, size_t bytes, size_t count) {
+        for (size_t i = 0; i < count; ++i)
+            copy(to.data + i * to.pitch, from.data + i * from.pitch, bytes);
+    }
     /// Moves the fence to the present end of this queue.
     virtual void record(Fence& fence) = 0;
     /// Holds later work back until the point that the fence marks now; recording it again later
@@ -106,6 +117,8 @@ public:
     /// Readies memory from `allocate_pages` for fast copies. If the system refuses, the pages come
     /// back as they were and copies are merely slower. Any thread may call.
     virtual Buffer pin(Buffer pages) = 0;
+    /// Whether operations can read such memory in place.
+    [[nodiscard]] virtual bool is_mapped(const Buffer& pinned) const = 0;
     /// A little RAM that operations can read and write in place.
     virtual Buffer allocate_mapped(size_t bytes) = 0;
 

@@ -1,6 +1,7 @@
 #include "cache/kept/page_store.h"
 
 #include <algorithm>
+#include <future>
 #include <iterator>
 
 #include "cache/kept/page_file.h"
@@ -64,14 +65,37 @@ std::pair<PageName, int> PageStore::closest(const PrefixKey& start, std::span<co
     return best;
 }
 
-std::shared_ptr<const Page> PageStore::load(const PageName& name) {
-    if (const auto held = held_.find(name); held != held_.end()) return held->second.page;
-    for (auto file = on_disk_.find(name); file != on_disk_.end(); file = on_disk_.find(name)) {
-        if (std::optional<Page> page = read_page(file->second, name))
-            return std::make_shared<Page>(std::move(*page));
-        discard(file);
+size_t PageStore::pages_to_read_ahead(uint64_t page_bytes) const {
+    constexpr uint64_t most = 6;
+    uint64_t room = ram_limit_bytes_;
+    for (const auto& [name, held] : held_) room -= std::min(room, held.page->data.bytes());
+    return std::min(most, room / std::max<uint64_t>(page_bytes, 1));
+}
+
+bool PageStore::load(std::span<const PageName> names,
+                     const std::function<void(const Page&)>& visit) {
+    std::map<size_t, std::future<std::optional<Page>>> reads;
+    size_t ahead = 0;
+    for (size_t i = 0, next = 0; i < names.size(); ++i) {
+        for (; next < names.size() && next <= i + ahead; ++next) {
+            const auto file = on_disk_.find(names[next]);
+            if (held_.contains(names[next]) || file == on_disk_.end()) continue;
+            reads[next] = std::async(std::launch::async, read_page, file->second, names[next]);
+        }
+        if (const auto held = held_.find(names[i]); held != held_.end()) {
+            visit(*held->second.page);
+            continue;
+        }
+        if (!reads.contains(i)) return false;
+        const std::optional<Page> page = reads.extract(i).mapped().get();
+        if (!page) {
+            discard(on_disk_.find(names[i]));
+            return false;
+        }
+        ahead = pages_to_read_ahead(page->data.bytes());
+        visit(*page);
     }
-    return nullptr;
+    return true;
 }
 
 /// So that the page is written again.

@@ -25,8 +25,9 @@ public:
     /// `tokens`, and how many that is; 0 without any.
     [[nodiscard]] std::pair<PageName, int> closest(const PrefixKey& start,
                                                    std::span<const Token> tokens);
-    /// Null if it has gone or is damaged. The store then no longer has it.
-    std::shared_ptr<const Page> load(const PageName& name);
+    /// Shows the pages to `visit` in turn, while the next are read. False at the first that has
+    /// gone or is damaged; the store then has one copy less of it.
+    bool load(std::span<const PageName> names, const std::function<void(const Page&)>& visit);
 
     struct Offer {
         std::string chat;
@@ -49,6 +50,8 @@ private:
         std::set<std::string> chats;
     };
 
+    /// With what RAM has room for, beside the pages that it holds.
+    [[nodiscard]] size_t pages_to_read_ahead(uint64_t page_bytes) const;
     bool free_ram(uint64_t bytes, PageAge age);
     void discard(PageFolder::Index::iterator file);
     void drop_outgrown(const Offer& offer);

@@ -1,7 +1,6 @@
 #include "cache/kept/prompt_keeper.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "device/control.h"
 #include "device/drain.h"
@@ -9,26 +8,34 @@
 namespace spillway {
 namespace {
 
-/// The memory that a page is a copy of, in its order.
-using Stretches = std::vector<std::span<uint8_t>>;
+/// Some slots of a strip.
+struct Stretch {
+    Strip strip;
+    int first = 0;
+    int end = 0;
 
-void add_stretches(Stretches& all, const std::vector<Strip>& strips, int first, int end) {
-    for (const Strip& strip : strips) {
-        strip.for_each_stretch(first, end,
-                               [&](uint8_t* data, size_t bytes) { all.emplace_back(data, bytes); });
-    }
+    [[nodiscard]] size_t head_bytes() const { return strip.head_bytes(first, end); }
+};
+/// The memory that a page is a copy of, in its order.
+using Stretches = std::vector<Stretch>;
+
+Stretches stretches_of(const std::vector<Strip>& strips, int first, int end) {
+    Stretches all;
+    for (const Strip& strip : strips) all.push_back({strip, first, end});
+    return all;
 }
 
 Stretches state_stretches(const KvCache& cache, std::span<uint8_t> recurrent, int slots) {
-    Stretches all;
-    if (!recurrent.empty()) all.push_back(recurrent);
-    add_stretches(all, cache.strips(true), std::max(0, slots - cache.window() + 1), slots);
+    Stretches all =
+        stretches_of(cache.strips(true), std::max(0, slots - cache.window() + 1), slots);
+    if (!recurrent.empty())
+        all.insert(all.begin(), {{recurrent.data(), recurrent.size(), 1}, 0, 1});
     return all;
 }
 
 uint64_t size_of(const Stretches& all) {
     uint64_t bytes = 0;
-    for (const std::span<uint8_t> stretch : all) bytes += stretch.size();
+    for (const Stretch& stretch : all) bytes += stretch.strip.heads * stretch.head_bytes();
     return bytes;
 }
 
@@ -46,12 +53,35 @@ void copy_now(Queue& queue, const std::function<void()>& enqueue) {
 Page download(Queue& queue, const Stretches& all, std::span<const Token> tokens) {
     Page page{{tokens.begin(), tokens.end()}, allocate_pages(size_of(all))};
     copy_now(queue, [&] {
-        for (uint8_t* to = page.data.data(); const std::span<uint8_t> stretch : all) {
-            queue.copy(to, stretch.data(), stretch.size());
-            to += stretch.size();
+        for (uint8_t* packed = page.data.data(); const Stretch& stretch : all) {
+            const auto& [strip, first, end] = stretch;
+            const size_t heads = strip.heads;
+            strip.for_each_stretch(first, end, {packed, stretch.head_bytes()},
+                                   [&](Stripes own, Stripes to, size_t bytes) {
+                                       queue.copy_stripes(to, own, bytes, heads);
+                                   });
+            packed += heads * stretch.head_bytes();
         }
     });
     return page;
+}
+
+/// Leaves out the slots before `first` and from `end` on.
+void upload(Queue& queue, const Stretches& all, const Page& page, int first = 0,
+            int end = INT32_MAX) {
+    copy_now(queue, [&] {
+        for (uint8_t* packed = page.data.data(); const Stretch& stretch : all) {
+            const Strip& strip = stretch.strip;
+            const int start = std::max(first, stretch.first);
+            strip.for_each_stretch(
+                start, std::min(end, stretch.end),
+                {packed + strip.head_bytes(stretch.first, start), stretch.head_bytes()},
+                [&](Stripes own, Stripes from, size_t bytes) {
+                    queue.copy_stripes(own, from, bytes, strip.heads);
+                });
+            packed += strip.heads * stretch.head_bytes();
+        }
+    });
 }
 
 PageAge age_of(PageAge now, int slots) {
@@ -86,8 +116,7 @@ bool PromptKeeper::keep_slots(const Job& job) {
     for (int first = 0; first < std::ssize(job.text); first += Page::max_tokens) {
         if (job.has_time && !job.has_time()) return false;
         const int end = std::min(first + Page::max_tokens, static_cast<int>(job.text.size()));
-        Stretches all;
-        add_stretches(all, strips, first, end);
+        const Stretches all = stretches_of(strips, first, end);
         const std::span tokens = job.text.subspan(first, end - first);
         PageStore::Offer offer{
             job.chat, {keys[first], keys[end]}, age_of(now, first), size_of(all), [&] {
@@ -149,56 +178,34 @@ int PromptKeeper::restore(Sequence& sequence, std::span<const Token> text,
         while (sequence.has_state() && end > 0 && !store_.has({keys[end], keys[end]})) --end;
         if (end <= sequence.size()) return covered;
 
-        bool is_whole = true;
-        for (int page = sequence.size() / Page::max_tokens;
-             is_whole && page * Page::max_tokens < end; ++page) {
+        int first = sequence.size() / Page::max_tokens * Page::max_tokens;
+        const std::span wanted = std::span(pages)
+                                     .first((end - 1) / Page::max_tokens + 1)
+                                     .subspan(first / Page::max_tokens);
+        const bool is_whole = store_.load(wanted, [&](const Page& page) {
             if (stop.stop_requested()) throw Interrupted();
-            is_whole = load_slots(sequence, pages[page], text.first(end), page * Page::max_tokens);
-        }
+            const int page_end = first + static_cast<int>(page.tokens.size());
+            upload(device_.compute(), stretches_of(sequence.strips(), first, page_end), page,
+                   sequence.size(), end);
+            first = page_end;
+        });
         if (!is_whole || (sequence.has_state() && !load_state(sequence, keys[end], end))) continue;
         sequence.adopt(text.first(end));
         return covered;
     }
 }
 
-/// The page starts at slot `first`, and may go on past the text.
-bool PromptKeeper::load_slots(Sequence& sequence, const PageName& name, std::span<const Token> text,
-                              int first) {
-    const std::shared_ptr<const Page> page = store_.load(name);
-    if (!page) return false;
-    const int page_end = first + static_cast<int>(page->tokens.size());
-    const int start = std::max(first, sequence.size());
-    const int end = std::min(page_end, static_cast<int>(text.size()));
-    Queue& queue = device_.compute();
-    copy_now(queue, [&] {
-        for (const uint8_t* rows = page->data.data(); const Strip& strip : sequence.strips()) {
-            const uint8_t* from = rows + strip.bytes(first, start);
-            strip.for_each_stretch(start, end, [&](uint8_t* to, size_t bytes) {
-                queue.copy(to, std::exchange(from, from + bytes), bytes);
-            });
-            rows += strip.bytes(first, page_end);
-        }
-    });
-    return true;
-}
-
 bool PromptKeeper::load_state(Sequence& sequence, const PrefixKey& key, int slots) {
-    const std::shared_ptr<const Page> page = store_.load({key, key});
-    if (!page) return false;
     const RecurrentState* recurrent = sequence.cache().recurrent();
     const Stretches all = state_stretches(
         sequence.cache(), recurrent != nullptr ? recurrent->memory() : std::span<uint8_t>(), slots);
-    Queue& queue = device_.compute();
     try {
-        copy_now(queue, [&] {
-            for (const uint8_t* from = page->data.data(); const std::span<uint8_t> to : all)
-                queue.copy(to.data(), std::exchange(from, from + to.size()), to.size());
-        });
+        return store_.load(std::array{PageName{key, key}},
+                           [&](const Page& page) { upload(device_.compute(), all, page); });
     } catch (...) {
         sequence.clear();
         throw;
     }
-    return true;
 }
 
 }  // namespace spillway

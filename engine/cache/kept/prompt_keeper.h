@@ -40,8 +40,6 @@ private:
     /// The pages that follow the text from its start, and how many of its tokens they cover.
     [[nodiscard]] std::pair<std::vector<PageName>, int> find(std::span<const Token> text,
                                                              std::span<const PrefixKey> keys);
-    bool load_slots(Sequence& sequence, const PageName& name, std::span<const Token> text,
-                    int first);
     bool load_state(Sequence& sequence, const PrefixKey& key, int slots);
 
     Device& device_;

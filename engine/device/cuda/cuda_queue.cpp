@@ -1,5 +1,7 @@
 #include "device/cuda/cuda_queue.h"
 
+#include <algorithm>
+
 namespace spillway::cuda {
 namespace {
 
@@ -49,6 +51,15 @@ cudaStream_t StreamQueue::stream() const {
 
 void StreamQueue::copy(void* to, const void* from, size_t bytes) {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "copying");
+}
+
+void StreamQueue::copy_stripes(Stripes to, Stripes from, size_t bytes, size_t count) {
+    // CUDA takes no pitch beyond 2 GiB.
+    if (count == 1 || std::max(to.pitch, from.pitch) > INT32_MAX)
+        return Queue::copy_stripes(to, from, bytes, count);
+    check(cudaMemcpy2DAsync(to.data, to.pitch, from.data, from.pitch, bytes, count,
+                            cudaMemcpyDefault, stream()),
+          "copying");
 }
 
 void StreamQueue::record(Fence& fence) {

@@ -23,6 +23,7 @@ class StreamQueue final : public Queue {
 public:
     explicit StreamQueue(Card card);
     void copy(void* to, const void* from, size_t bytes) override;
+    void copy_stripes(Stripes to, Stripes from, size_t bytes, size_t count) override;
     void record(Fence& fence) override;
     void wait_for(Fence& fence) override;
     void finish() override;
