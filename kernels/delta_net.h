@@ -17,7 +17,7 @@ inline constexpr int delta_size_step = 8;
 inline constexpr int max_delta_size = 128;
 
 /// A token's row of projections is [key_heads | key_heads | heads | heads][size]: q, k, v and z.
-/// Its row of gates is [2][heads]: strengths before their sigmoid, steps before softplus.
+/// The gates follow as [2][heads]: strengths before their sigmoid, steps before softplus.
 struct DeltaShape {
     int heads = 0;
     int key_heads = 0;
@@ -57,7 +57,7 @@ struct DeltaShape {
         return value_at(head) + (projections_by_group ? group() : heads) * size;
     }
     [[nodiscard]] SPILLWAY_PORTABLE int strength_at(int head) const {
-        return gates_by_group ? head + head / group() * group() : head;
+        return channels() + heads * size + head + (gates_by_group ? head / group() * group() : 0);
     }
     [[nodiscard]] SPILLWAY_PORTABLE int step_at(int head) const {
         return strength_at(head) + (gates_by_group ? group() : heads);
@@ -65,9 +65,10 @@ struct DeltaShape {
 
     /// The state is each head's S, and then each channel's last inputs.
     [[nodiscard]] SPILLWAY_PORTABLE int matrix_floats() const { return heads * size * size; }
-    [[nodiscard]] SPILLWAY_PORTABLE int state_floats() const {
-        return matrix_floats() + channels() * (convolution_taps - 1);
+    [[nodiscard]] SPILLWAY_PORTABLE int history_at(int channel) const {
+        return matrix_floats() + channel * (convolution_taps - 1);
     }
+    [[nodiscard]] SPILLWAY_PORTABLE int state_floats() const { return history_at(channels()); }
 };
 
 struct DeltaNetSettings {
@@ -87,7 +88,7 @@ public:
     /// `fresh` is for the start of a text, before which all is zero.
     SPILLWAY_PORTABLE Convolution(const DeltaNetSettings& net, float* state, int channel,
                                   bool fresh)
-        : saved_(state + net.shape.matrix_floats() + channel * last) {
+        : saved_(state + net.shape.history_at(channel)) {
         for (int i = 0; i <= last; ++i) taps_[i] = net.convolution[channel * convolution_taps + i];
         for (int i = 0; i < last; ++i) inputs_[i] = fresh ? 0 : saved_[i];
     }
@@ -128,20 +129,38 @@ struct DeltaDots {
     float query_key = 0;
 };
 
+/// A head's own parameters.
+struct DeltaRates {
+    SPILLWAY_PORTABLE DeltaRates(const DeltaNetSettings& net, int head)
+        : step_bias(net.step_bias[head]), decay_rate(net.decay_rate[head]) {}
+
+    float step_bias;
+    float decay_rate;
+};
+
+/// One token's, for one head.
+struct DeltaGates {
+    /// `row` is the token's projections.
+    SPILLWAY_PORTABLE DeltaGates(const DeltaShape& shape, const DeltaRates& rates, const float* row,
+                                 int head)
+        : strength(sigmoid(row[shape.strength_at(head)])),
+          decay(expf(rates.decay_rate * softplus(row[shape.step_at(head)] + rates.step_bias))) {}
+
+    float strength;
+    float decay;
+};
+
 /// What one token does to one head. A row of S becomes decay * row + correction * k.
 class DeltaStep {
 public:
-    /// `gates` is the token's row of them.
-    SPILLWAY_PORTABLE DeltaStep(const DeltaNetSettings& net, const float* gates, int head,
+    SPILLWAY_PORTABLE DeltaStep(const DeltaNetSettings& net, const DeltaGates& gates,
                                 const DeltaDots& dots)
-        : strength_(sigmoid(gates[net.shape.strength_at(head)])),
+        : strength_(gates.strength),
           key_scale_(1 / sqrtf(dots.key_key + net.epsilon)),
           query_scale_(
               1 / sqrtf((dots.query_query + net.epsilon) * static_cast<float>(net.shape.size))),
-          query_key_(dots.query_key) {
-        const float step = gates[net.shape.step_at(head)] + net.step_bias[head];
-        decay_ = expf(net.decay_rate[head] * softplus(step));
-    }
+          query_key_(dots.query_key),
+          decay_(gates.decay) {}
 
     [[nodiscard]] SPILLWAY_PORTABLE float decay() const { return decay_; }
     /// These two take dot products with the row as it was.
@@ -157,17 +176,17 @@ private:
     float key_scale_;
     float query_scale_;
     float query_key_;
-    float decay_ = 0;
+    float decay_;
 };
 
-/// Element i of a head's result, from a row in which the outputs have replaced v.
-SPILLWAY_PORTABLE float gated_delta_output(const DeltaNetSettings& net, const float* row, int head,
-                                           int i, float squares) {
-    const DeltaShape& shape = net.shape;
-    const float z = row[shape.z_at(head) + i];
-    return row[shape.value_at(head) + i] /
-           sqrtf(squares / static_cast<float>(shape.size) + net.epsilon) * net.norm_weight[i] *
-           (net.sigmoid_gate ? 1 : z) * sigmoid(z);
+// A head's result is its outputs times these two and the norm's weight.
+
+SPILLWAY_PORTABLE float delta_output_scale(const DeltaNetSettings& net, float squares) {
+    return 1 / sqrtf(squares / static_cast<float>(net.shape.size) + net.epsilon);
+}
+
+SPILLWAY_PORTABLE float delta_output_gate(const DeltaNetSettings& net, float z) {
+    return (net.sigmoid_gate ? 1 : z) * sigmoid(z);
 }
 
 }  // namespace spillway

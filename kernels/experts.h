@@ -36,7 +36,15 @@ struct Routing {
     const float* bias = nullptr;       ///< [experts]; added to the scores.
     const float* rank_bias = nullptr;  ///< [experts]; sways the choice, but not the weights.
     RoutingRule rule;
+    const float* shared_router = nullptr;  ///< [width]; if set, it fills the next.
+    float* shared_scores = nullptr;        ///< [tokens]; their sigmoids weigh the shared expert.
 
+    /// `router` has the others' rows.
+    [[nodiscard]] WeightMatrix shared_row(WeightMatrix router) const {
+        router.data = reinterpret_cast<const uint8_t*>(shared_router);
+        router.rows = 1;
+        return router;
+    }
     [[nodiscard]] SPILLWAY_PORTABLE float score(int token, int expert) const {
         return scores.data[static_cast<size_t>(token) * experts + expert] +
                (bias != nullptr ? bias[expert] : 0);
@@ -140,7 +148,6 @@ struct Mixture {
     Routing routing;
     const float* biases = nullptr;  ///< [experts][width]; added to the results.
     Activations shared;             ///< If set, the result of an expert that every token takes.
-    const float* shared_scores = nullptr;  ///< [tokens]; their sigmoids, if set, are its weights.
     const float* scales = nullptr;  ///< [experts]; they multiply the results, before the biases.
 
     /// In a fixed order, so that it does not matter where or when each result was computed.
@@ -148,7 +155,7 @@ struct Mixture {
         const size_t width = results.width;
         float sum = 0;
         if (shared.data != nullptr) sum = shared.data[token * width + column];
-        if (shared_scores != nullptr) sum *= sigmoid(shared_scores[token]);
+        if (routing.shared_scores != nullptr) sum *= sigmoid(routing.shared_scores[token]);
         for (int k = 0; k < routing.used; ++k) {
             const size_t choice = static_cast<size_t>(token) * routing.used + k;
             float result = results.data[choice * width + column];

@@ -1,7 +1,7 @@
 // Trees through recurrent layers. Such a pass leaves the state as it is, and logs what each node
-// would do to it. A node's own state is the saved one with its ancestors' updates applied again, by
-// the very operations of a chain, so its result is the same to the bit. The path that is accepted
-// is applied afterwards, by the steps of absorb_log.h.
+// would do to it. A node's own state is the saved one with its ancestors' updates applied again: on
+// the CPU by the very operations of a chain, so that its result is the same to the bit. The path
+// that is accepted is applied afterwards, by the steps of absorb_log.h.
 //
 // The batch's mask starts at the first slot that the state does not hold, which has entry 0.
 #pragma once
@@ -30,19 +30,32 @@ public:
             }
         }
     }
-    /// The one so many tokens back, or for 0 its own. Tokens before the log count down from -1.
+    /// The latest before an entry. Tokens before the log count down from -1.
+    [[nodiscard]] SPILLWAY_PORTABLE int before(int entry) const {
+        for (int last = entry - 1; last >= 0; last -= last % 32 + 1) {
+            if (const uint32_t bits = mask_[last / 32] << (31 - last % 32); bits != 0)
+                return last - leading_zeros(bits);
+        }
+        return entry > 0 ? -1 : entry - 1;
+    }
+    /// The one so many tokens back, or for 0 its own.
     [[nodiscard]] SPILLWAY_PORTABLE int back(int distance) const {
         int entry = own_;
-        while (distance > 0) {
-            --entry;
-            if (entry < 0 || has(entry)) --distance;
-        }
+        for (; distance > 0; --distance) entry = before(entry);
         return entry;
+    }
+    /// For an entry before its own.
+    [[nodiscard]] SPILLWAY_PORTABLE bool has(int entry) const {
+        return (mask_[entry / 32] >> (entry % 32) & 1U) != 0;
     }
 
 private:
-    [[nodiscard]] SPILLWAY_PORTABLE bool has(int entry) const {
-        return (mask_[entry / 32] >> (entry % 32) & 1U) != 0;
+    SPILLWAY_PORTABLE static int leading_zeros(uint32_t bits) {
+#ifdef __CUDA_ARCH__
+        return __clz(static_cast<int>(bits));
+#else
+        return __builtin_clz(bits);
+#endif
     }
     SPILLWAY_PORTABLE static int lowest_bit(uint32_t bits) {
 #ifdef __CUDA_ARCH__

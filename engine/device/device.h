@@ -153,10 +153,9 @@ public:
     virtual void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) = 0;
 
     /// Takes tokens through a layer's `state`, which counts as zero at the start of a
-    /// text. `gates` is [tokens][2 * heads]. It overwrites `projected`.
-    virtual void run_delta_net(Activations projected, Activations gates,
-                               const DeltaNetSettings& net, BatchView batch, float* state,
-                               Operand out) = 0;
+    /// text. It may overwrite `projected`, whose width is a multiple of four.
+    virtual void run_delta_net(Activations projected, const DeltaNetSettings& net, BatchView batch,
+                               float* state, Operand out) = 0;
 
     /// See steps/step.h.
     virtual void run_step(const Step& step) = 0;

@@ -13,7 +13,8 @@ public:
 
     /// out = in / rms(in) * weight, for each token. `weight` is [in.width].
     virtual void normalize(Activations in, const float* weight, float epsilon, Operand out) = 0;
-    /// out = in * W^T, where W is up to three matrices stacked.
+    /// out = in * W^T, where W is up to four matrices stacked. `out` may be wider than they are
+    /// tall.
     virtual void project(Operand in, std::span<const WeightMatrix> weights, Activations out) = 0;
     /// sum += in * W^T
     virtual void project_add(Operand in, const WeightMatrix& weights, Activations sum) = 0;

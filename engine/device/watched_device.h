@@ -25,6 +25,9 @@ public:
     [[nodiscard]] std::optional<LinkStatus> link() const override { return inner_->link(); }
     Buffer allocate(size_t bytes) override { return inner_->allocate(bytes); }
     Buffer pin(Buffer pages) override { return inner_->pin(std::move(pages)); }
+    [[nodiscard]] bool is_mapped(const Buffer& pinned) const override {
+        return inner_->is_mapped(pinned);
+    }
     Buffer allocate_mapped(size_t bytes) override { return inner_->allocate_mapped(bytes); }
     Queue& compute() override { return compute_; }
     Queue& transfer() override { return transfer_; }
@@ -83,9 +86,9 @@ public:
     void move_slots(KvView cache, HeadShape shape, const SlotMoves& moves) override {
         watch("move_slots", &Device::move_slots, cache, shape, moves);
     }
-    void run_delta_net(Activations projected, Activations gates, const DeltaNetSettings& net,
-                       BatchView batch, float* state, Operand out) override {
-        watch("run_delta_net", &Device::run_delta_net, projected, gates, net, batch, state, out);
+    void run_delta_net(Activations projected, const DeltaNetSettings& net, BatchView batch,
+                       float* state, Operand out) override {
+        watch("run_delta_net", &Device::run_delta_net, projected, net, batch, state, out);
     }
     void run_step(const Step& step) override {
         compute_.run(step.name(), [&] { inner_->run_step(step); });

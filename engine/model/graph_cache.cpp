@@ -5,7 +5,7 @@
 namespace spillway {
 
 bool GraphCache::replay(const Pass& pass, const std::function<void()>& work) {
-    const std::optional<uint64_t> version = pass.weights.resident_version();
+    const std::optional<uint64_t> version = pass.weights.recordable_version();
     if (!device_.traits().is_gpu || !version || pass.tokens() > max_tokens ||
         pass.taps != nullptr || !pass.skipped_layers.empty())
         return false;

@@ -62,6 +62,7 @@ LayerWidths::LayerWidths(const LayerSpec& layer)
       side(total_rows(layer.mixer.side)),
       mixed(layer.has_mixer() ? static_cast<int>(layer.mixer.out.shape[0]) : 0),
       hidden(layer.has_dense_step() ? static_cast<int>(layer.feed_forward.down.shape[0]) : 0) {
+    if (layer.mixer.delta_net) projected = padded_width(projected);  // It is read four at a time.
     if (!layer.mixture) return;
     const std::vector<int64_t>& shape = layer.mixture->tensors.front().first.shape;
     expert = static_cast<int>(shape[0]);

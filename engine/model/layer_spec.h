@@ -59,7 +59,7 @@ struct AttentionSpec {
     std::optional<IndexerSpec> indexer;  ///< Its row of `side` is its queries and its key.
 };
 
-/// See DeltaNetSettings. Its row of `side` is its gates.
+/// See DeltaNetSettings. Its gates are among the projections.
 struct DeltaNetSpec {
     DeltaShape heads;
     VectorId convolution, step_bias, decay_rate, norm;

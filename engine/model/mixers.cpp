@@ -105,9 +105,8 @@ void LayerPass::run_delta_net(const DeltaNetSpec& net) {
     for (const SegmentView& segment : workspace_.segments()) {
         DeltaNetSettings settings = vectors_.settings(net);
         settings.log = logs_of(segment).state;
-        device_.run_delta_net(segment.rows_of(x_.projected), segment.rows_of(x_.side), settings,
-                              segment.batch, state_of(segment).recurrent,
-                              segment.rows_of(x_.mixed));
+        device_.run_delta_net(segment.rows_of(x_.projected), settings, segment.batch,
+                              state_of(segment).recurrent, segment.rows_of(x_.mixed));
     }
 }
 

@@ -1,6 +1,4 @@
 // The second half of a layer that has experts.
-#include <array>
-
 #include "model/layer_pass.h"
 
 namespace spillway {
@@ -18,6 +16,10 @@ void choose_experts(Device& device, const ModelSpec& spec, const Parameters& vec
 }
 
 void LayerPass::mix_experts(const MixtureSpec& experts) {
+    if (experts.shared_router) {
+        x_.experts.routing.shared_router = vectors_[experts.shared_router];
+        x_.experts.routing.shared_scores = x_.shared_scores;
+    }
     choose_experts(device_, spec_, vectors_, index_, x_.input, x_.normed, x_.experts.routing);
     if (pass_.taps != nullptr)
         pass_.taps->after_router(index_, x_.input.tokens, x_.experts.routing);
@@ -28,11 +30,6 @@ void LayerPass::mix_experts(const MixtureSpec& experts) {
     if (layer_.has_dense_step()) {
         run_dense_step({.out = x_.normed});
         mixture.shared = x_.branch;
-    }
-    if (experts.shared_router) {
-        const WeightMatrix router = vectors_.matrix(experts.shared_router, 1, spec_.width);
-        device_.project(x_.normed, std::array{router}, x_.shared_scores);
-        mixture.shared_scores = x_.shared_scores.data;
     }
     pass_.weights.run_experts(index_, x_.input, x_.experts);
     device_.mix_experts(mixture, x_.sum);

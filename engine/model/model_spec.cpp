@@ -36,8 +36,10 @@ CacheSpec cache_spec(const ModelSpec& spec) {
             cache.logged_nodes = spec.takes_trees ? spec.logged_nodes : 0;
             cache.takes_trees = cache.logged_nodes > 0;
         }
-        kept.state_floats = layer.mixer_state_floats() +
-                            (layer.ngram ? layer.ngram->convolution.shape.state_floats() : 0);
+        // Kernels read four floats at a time.
+        kept.state_floats =
+            padded_width(layer.mixer_state_floats() +
+                         (layer.ngram ? layer.ngram->convolution.shape.state_floats() : 0));
     }
     return cache;
 }

@@ -46,9 +46,9 @@ public:
     /// For batches of so many tokens, each with a residual of that size.
     [[nodiscard]] virtual bool pays_to_sweep(int batch_tokens, uint64_t residual_bytes) const = 0;
 
-    /// Set while every weight lies on the device, so that passes only enqueue operations. It is
-    /// the same for as long as their addresses are, and no other source ever has it.
-    [[nodiscard]] virtual std::optional<uint64_t> resident_version() const = 0;
+    /// Set if the running pass only enqueues operations. It is the same for as long as those are,
+    /// and no other source ever has it.
+    [[nodiscard]] virtual std::optional<uint64_t> recordable_version() const = 0;
 };
 
 }  // namespace spillway

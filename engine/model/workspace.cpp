@@ -171,7 +171,7 @@ PassBuffers Workspace::buffers(int tokens, int layer) const {
                     .hidden = {memory_.data() + layout_.expert_hidden, choices,
                                widths.expert_hidden},
                     .results = {memory_.as<float>(layout_.expert_results), choices, widths.expert}},
-        .shared_scores = floats(layout_.shared_scores, 1),
+        .shared_scores = memory_.as<float>(layout_.shared_scores),
         .ngrams = floats(layout_.ngrams, spec_.width),
         .states = floats(layout_.states, spec_.state_width()),
         .taps = floats(layout_.taps, taps_width(spec_)),

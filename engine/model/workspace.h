@@ -69,7 +69,7 @@ struct PassBuffers {
     Operand gated_input;
     Operand embedded;  ///< The residual before the first layer.
     ExpertWork experts;
-    Activations shared_scores;
+    float* shared_scores = nullptr;
     Activations ngrams;  ///< Each token's rows of the NgramTable.
     Activations states;  ///< A draft head's input states; after the last layer, the final ones.
     Activations taps;    ///< The inputs of ModelSpec::tapped_layers, side by side.

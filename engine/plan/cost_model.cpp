@@ -18,6 +18,10 @@ constexpr double layer_start_s = 30e-6;
 constexpr double mixture_layer_start_s = 40e-6;
 /// To bring a result to the CPU's threads, and to start the card again on theirs.
 constexpr double round_trip_s = 50e-6;
+/// A card that runs its own cache takes this long a layer to look its experts up, and its kernels
+/// then read RAM at this share of a copy's rate.
+constexpr double card_look_up_s = 6e-6;
+constexpr double card_link_use = 0.9;
 /// From a layer's last expert to the next router's choice, in the 30B-A3B.
 constexpr double between_experts_s = 150e-6;
 /// The CPU and the link never finish a layer's experts quite together.
@@ -125,6 +129,25 @@ double CostModel::cached_tokens(const Placement& placement) const {
            footprint_.active_share;
 }
 
+double CostModel::host_fetch_seconds(double bytes, int tokens) const {
+    double rate = speeds_.upload * link_use_;
+    if (speeds_.assist && tokens <= CpuAssist::max_tokens)
+        rate = std::max(rate, expert_assist_use * (speeds_.assist->cpu + speeds_.assist->upload));
+    const auto layers = static_cast<double>(footprint_.layer_bytes.size());
+    return seconds_for(bytes, rate) + (footprint_.is_gpu ? round_trip_s * layers : 0);
+}
+
+double CostModel::card_fetch_seconds(double bytes) const {
+    const auto layers = static_cast<double>(footprint_.layer_bytes.size());
+    return seconds_for(bytes, card_link_use * speeds_.upload) + card_look_up_s * layers;
+}
+
+bool CostModel::card_should_fetch(double miss_share, bool does_now) const {
+    const double bytes = miss_share * footprint_.active_share * sum_of(footprint_.layer_bytes);
+    const double bias = does_now ? 1 + least_assist_gain : 1 - least_assist_gain;
+    return footprint_.is_gpu && card_fetch_seconds(bytes) < bias * host_fetch_seconds(bytes, 1);
+}
+
 CostModel::Stages CostModel::stages(const Placement& placement, int tokens) const {
     double from_ram = 0;
     double from_disk = 0;
@@ -157,12 +180,12 @@ CostModel::Stages CostModel::stages(const Placement& placement, int tokens) cons
     const auto cached = static_cast<double>(std::ranges::count(placement.layers, Tier::Vram));
     const double downloads =
         from_ram > 0 ? uncopied / std::max(cached, 1.0) * (from_ram + from_disk) : 0;
-    double rate = link;
-    if (speeds_.assist && tokens <= CpuAssist::max_tokens)
-        rate = std::max(rate, expert_assist_use * (speeds_.assist->cpu + speeds_.assist->upload));
-    const double waits_s = footprint_.is_gpu && fetched > 0 ? round_trip_s * layers : 0;
-    return {compute_seconds(work, speeds_.compute, tokens),
-            seconds_for(fetched * (from_ram + downloads), rate) + waits_s,
+    double upload_s =
+        fetched > 0 ? host_fetch_seconds(fetched * (from_ram + downloads), tokens) : 0;
+    if (footprint_.is_gpu && cached > 0 && uncopied == 0 && from_disk == 0 &&
+        tokens <= max_card_fetch_tokens)
+        upload_s = std::min(upload_s, card_fetch_seconds(fetched * from_ram));
+    return {compute_seconds(work, speeds_.compute, tokens), upload_s,
             seconds_for(fetched * from_disk, speeds_.disk)};
 }
 

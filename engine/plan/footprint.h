@@ -28,8 +28,8 @@ struct Footprint {
     uint64_t allocation_step_bytes = 1;  ///< Of device memory, for weights.
     uint64_t kv_bytes = 0;
     uint64_t device_scratch_bytes = 0;
-    uint64_t graph_bytes =
-        0;  ///< Besides, if every layer is resident, so that passes are recorded.
+    /// Besides, where passes are recorded: with experts, or with every layer resident.
+    uint64_t graph_bytes = 0;
     uint64_t host_scratch_bytes = 0;
     uint64_t ring_bytes = 0;             ///< For each layer of the ring, if any layer is streamed.
     uint64_t loading_staging_bytes = 0;  ///< In RAM, while weights are loaded or moved.

@@ -80,7 +80,8 @@ public:
         device.draft_bytes = footprint_.draft_bytes;
         device.kv_bytes = footprint_.kv_bytes;
         device.scratch_bytes = footprint_.device_scratch_bytes;
-        if (plan.resident_layers == layers()) device.scratch_bytes += footprint_.graph_bytes;
+        if (plan.resident_layers == layers() || footprint_.has_experts())
+            device.scratch_bytes += footprint_.graph_bytes;
         plan.ring_layers =
             std::min(std::max(placement.ring_layers, 1), layers() - plan.resident_layers);
         device.ring_bytes = plan.ring_layers * footprint_.ring_bytes;

@@ -3,6 +3,7 @@ spillway_engine_part(weights
         block_loader.cpp
         dense/layer_store.cpp
         dense/prefetcher.cpp
+        experts/card_cache.cpp
         experts/expert_cache.cpp
         experts/expert_predictor.cpp
         experts/expert_runner.cpp

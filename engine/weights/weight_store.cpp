@@ -85,6 +85,7 @@ void WeightStore::place_layers(const Placement& placement, const Control& contro
 }
 
 void WeightStore::place_experts(const Placement& placement, const Control& control) {
+    expert_runner_.value().settle();
     uint64_t shared_bytes = 0;
     if (!layers_.all_resident()) {
         const Tier resident = resident_tier(device_.traits().has_own_memory);
@@ -127,6 +128,8 @@ void WeightStore::begin_pass(const Pass& pass) {
     uploads_ = layers_.streamed_groups(pass.skipped_layers);
     next_upload_ = used_groups_ = 0;
     turn_ = {};
+    if (expert_runner_)
+        expert_runner_->begin_pass(phase_, pass.tokens(), costs_ ? &*costs_ : nullptr);
     prefetcher_.release_all();
     if (assist() != nullptr && !uploads_.empty()) leave_out_cpu_share(pass.tokens(), uploads_);
     // A pass that uploads nothing leaves the ring to fill for the next one.
@@ -182,6 +185,7 @@ void WeightStore::run_experts(int layer, Activations residual, const ExpertWork&
 
 void WeightStore::end_pass() {
     release_used();
+    if (expert_runner_) expert_runner_->end_pass();
     files_.require_unchanged();  // Or this pass may have read another model's bytes.
 }
 
@@ -202,8 +206,9 @@ bool WeightStore::pays_to_sweep(int batch_tokens, uint64_t residual_bytes) const
            costs_->pays_to_sweep(placement(), batch_tokens, residual_bytes);
 }
 
-std::optional<uint64_t> WeightStore::resident_version() const {
-    return all_resident() ? std::optional(placement_version_) : std::nullopt;
+std::optional<uint64_t> WeightStore::recordable_version() const {
+    const bool never_waits = expert_runner_ ? expert_runner_->never_waits() : all_resident();
+    return never_waits ? std::optional(placement_version_) : std::nullopt;
 }
 
 }  // namespace spillway

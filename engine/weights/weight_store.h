@@ -58,7 +58,7 @@ public:
                      float* out) const override;
     [[nodiscard]] bool streams(int layer) const override;
     [[nodiscard]] bool pays_to_sweep(int batch_tokens, uint64_t residual_bytes) const override;
-    [[nodiscard]] std::optional<uint64_t> resident_version() const override;
+    [[nodiscard]] std::optional<uint64_t> recordable_version() const override;
 
 private:
     void make_room_for_ring();

@@ -47,6 +47,30 @@ void rebuild_parent(std::vector<float>& matrix, const float* saved, const DeltaL
     });
 }
 
+/// Convolves one channel of a tree's tokens in place, and logs it.
+void convolve_tree(Activations projected, const DeltaNetSettings& net, const BatchView& batch,
+                   float* state, int channel) {
+    const DeltaLog log{net.shape, net.log};
+    const BatchSlots slots = *batch.slots;
+    const int key = channel - net.shape.key_heads * net.shape.size;
+    const bool is_key = key >= 0 && key < net.shape.key_heads * net.shape.size;
+    const Convolution saved(net, state, channel, slots.mask_start == 0);
+    Convolution convolution = saved;
+    float* element = projected.data + net.shape.column_of(channel);
+    for (int token = 0; token < batch.tokens; ++token, element += projected.width) {
+        const Ancestry ancestry(batch, slots, token);
+        const float input = *element;
+        if (token == 0 || !ancestry.continues()) {
+            convolution = saved;
+            ancestry.for_each([&](int entry) { convolution.remember(log.inputs(entry)[channel]); });
+        }
+        const float output = convolution.next(input);
+        log.inputs(ancestry.own())[channel] = input;
+        if (is_key) log.keys(ancestry.own())[key] = output;
+        *element = output;
+    }
+}
+
 }  // namespace
 
 void convolve_head(Activations projected, const DeltaNetSettings& net, int head,
@@ -66,7 +90,7 @@ void convolve_head(Activations projected, const DeltaNetSettings& net, int head,
     }
 }
 
-void run_delta_rule(Activations projected, Activations gates, const DeltaNetSettings& net, int head,
+void run_delta_rule(Activations projected, const DeltaNetSettings& net, int head,
                     const BatchView& batch, float* state, Operand out) {
     const int size = net.shape.size;
     float* matrix = state + head * size * size;
@@ -86,7 +110,7 @@ void run_delta_rule(Activations projected, Activations gates, const DeltaNetSett
         const float* query = row + net.shape.query_at(head);
         const float* key = row + net.shape.key_at(head);
         float* values = row + net.shape.value_at(head);
-        const DeltaStep step(net, gates.data + token * gates.width, head,
+        const DeltaStep step(net, {net.shape, {net, head}, row, head},
                              {dot_heads(query, query, size), dot_heads(key, key, size),
                               dot_heads(query, key, size)});
         for (int i = 0; i < size; ++i) {
@@ -97,10 +121,12 @@ void run_delta_rule(Activations projected, Activations gates, const DeltaNetSett
             if (net.log != nullptr) log.corrections(ancestry.own())[head * size + i] = correction;
         }
         if (net.log != nullptr) log.decays(ancestry.own())[head] = step.decay();
-        const float squares = dot_heads(values, values, size);
+        const float scale = delta_output_scale(net, dot_heads(values, values, size));
+        const float* z = row + net.shape.z_at(head);
         float* results =
             static_cast<float*>(out.data) + token * padded_width(out.width) + head * size;
-        for (int i = 0; i < size; ++i) results[i] = gated_delta_output(net, row, head, i, squares);
+        for (int i = 0; i < size; ++i)
+            results[i] = values[i] * scale * net.norm_weight[i] * delta_output_gate(net, z[i]);
     }
 }
 

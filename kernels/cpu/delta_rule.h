@@ -10,7 +10,7 @@ void convolve_head(Activations projected, const DeltaNetSettings& net, int head,
                    const BatchView& batch, float* state);
 
 /// Follows the convolution. Takes one head through all the tokens.
-void run_delta_rule(Activations projected, Activations gates, const DeltaNetSettings& net, int head,
+void run_delta_rule(Activations projected, const DeltaNetSettings& net, int head,
                     const BatchView& batch, float* state, Operand out);
 
 }  // namespace spillway::cpu

@@ -2,6 +2,7 @@ add_library(spillway_kernels_cuda STATIC
     attention.cu
     attention_decode.cu
     delta_rule.cu
+    delta_token.cu
     experts.cu
     gemm_16.cu
     gemm_32.cu

@@ -1,163 +1,192 @@
-// Gated DeltaNet. The tokens go one after another, while the channels of the convolution, and then
-// the rows of each head's matrix, go side by side and stay in registers.
-#include "cuda/grid.cuh"
-#include "cuda/operand.cuh"
-#include "cuda/rows.cuh"
-#include "delta_log.h"
+// Gated DeltaNet for chains and trees, in chunks of sixteen tokens on the tensor cores. With S the
+// matrix before a chunk, and d(i, j) the decay from token j to token i, token i adds u(i) k(i)^T:
+//
+//     u(i)   = strength(i) * (v(i) - d(i) S k(i) - sum over its ancestors j of d(i, j) k(i).k(j)
+//     u(j)) out(i) = d(i) S q(i) + sum over itself and its ancestors j of d(i, j) q(i).k(j) u(j)
+//
+// Eight warps hold S, and a ninth solves that triangular system. A chain updates S after each
+// chunk. A tree never does, and finds its ancestors of earlier chunks in the log.
+#include "cuda/delta_rows.cuh"
 
 namespace spillway::cuda {
 namespace {
 
-constexpr int threads = 128;
-/// So many neighbouring lanes share a row of a matrix.
-constexpr int row_lanes = delta_size_step;
-constexpr int lane_elements = max_delta_size / row_lanes;
+using namespace delta;
 
-struct DeltaNet {
-    Activations projected;
-    Activations gates;
-    DeltaNetSettings net;
-    BatchView batch;
-    float* state;
-    Operand out;
-};
+constexpr int threads = (row_warps + 1) * warp_lanes;
 
-__global__ void __launch_bounds__(threads) convolve_kernel(const __grid_constant__ DeltaNet job) {
-    await_previous_kernel();
-    constexpr int loads_in_flight = 8;
-    const int channel = blockIdx.x * threads + threadIdx.x;
-    if (channel >= job.net.shape.channels()) return;
-    if (job.net.log != nullptr)
-        return convolve_tree(job.projected, job.net, job.batch, job.state, channel);
-    Convolution convolution(job.net, job.state, channel, job.batch.slots->first_slot == 0);
-    const int column = job.net.shape.column_of(channel);
-    const int tokens = job.projected.tokens;
-    for (int first = 0; first < tokens; first += loads_in_flight) {
-        float inputs[loads_in_flight];
+/// Calls `body(part, element, channel)` for the head's channels, shared out over the block.
+template <class Body>
+__device__ __forceinline__ void for_each_channel(const DeltaJob& job, Body body) {
+    const int element = threadIdx.x;
+    if (element >= job.net.shape.size) return;
 #pragma unroll
-        for (int i = 0; i < loads_in_flight; ++i)
-            inputs[i] = first + i < tokens ? row_of(job.projected, first + i)[column] : 0;
+    for (int part = 0; part < DeltaParts; ++part)
+        body(part, element, job.first_channel(part) + element);
+}
+
+__device__ __forceinline__ void stage_convolution(const DeltaJob& job, Chunk& chunk, bool fresh) {
+    for_each_channel(job, [&](int part, int element, int channel) {
 #pragma unroll
-        for (int i = 0; i < loads_in_flight; ++i) {
-            if (first + i < tokens)
-                row_of(job.projected, first + i)[column] = convolution.next(inputs[i]);
+        for (int i = 0; i < convolution_taps; ++i)
+            chunk.taps[part][i][element] = job.net.convolution[channel * convolution_taps + i];
+#pragma unroll
+        for (int i = 0; i < earlier_inputs; ++i) {
+            chunk.history[part][i][element] =
+                fresh ? 0 : job.state[job.net.shape.history_at(channel) + i];
         }
+    });
+}
+
+/// For the ninth warp, whose rows are keys.
+__device__ __forceinline__ void store_dots(const Chunk& chunk, TokenSums& keys, TokenSums& queries,
+                                           Dots& dots) {
+    keys.for_each([&](int j, int i, float dot) { dots.keys[i][j] = dot * chunk.decays[i][j]; });
+    queries.for_each(
+        [&](int j, int i, float dot) { dots.queries[i][j] = to_tf32(dot * chunk.decays[i][j]); });
+}
+
+/// By substitution, with a lane for each column.
+__device__ __forceinline__ void solve(Chunk& chunk) {
+    __syncwarp();
+    const int column = threadIdx.x % warp_lanes;
+    if (column >= chunk_tokens) return;
+    float solution[chunk_tokens];
+#pragma unroll
+    for (int i = 0; i < chunk_tokens; ++i) {
+        float sum = i == column ? 1 : 0;
+#pragma unroll
+        for (int j = 0; j < i; ++j) sum -= chunk.own.keys[i][j] * solution[j];
+        solution[i] = chunk.strengths[i] * sum;
     }
-    convolution.save();
+#pragma unroll
+    for (int i = 0; i < chunk_tokens; ++i) chunk.solution[i][column] = to_tf32(solution[i]);
 }
 
-__device__ __forceinline__ float dot_rows(const float (&left)[lane_elements],
-                                          const float (&right)[lane_elements]) {
-    float sum = 0;
-#pragma unroll
-    for (int i = 0; i < lane_elements; ++i) sum += left[i] * right[i];
-#pragma unroll
-    for (int distance = 1; distance < row_lanes; distance *= 2)
-        sum += __shfl_xor_sync(all_lanes, sum, distance);
-    return sum;
-}
-
-/// The grid is [rows of a matrix, in whole warps][heads]. Outputs take the place of the values.
 template <bool IsTree>
-__global__ void __launch_bounds__(threads) delta_rule_kernel(const __grid_constant__ DeltaNet job) {
-    await_previous_kernel();
+__global__ void __launch_bounds__(threads, 1)
+    delta_chunks_kernel(const __grid_constant__ DeltaJob job) {
+    __shared__ Chunk chunk;
     const DeltaShape& shape = job.net.shape;
-    const int head = blockIdx.y;
-    const int row = (blockIdx.x * threads + threadIdx.x) / row_lanes;
-    const int lane = threadIdx.x % row_lanes;
-    if (row >= shape.size) return;
-    const auto load = [lane](float(&elements)[lane_elements], const float* from, int size) {
-#pragma unroll
-        for (int i = 0; i < lane_elements; ++i)
-            elements[i] = i * row_lanes < size ? from[i * row_lanes + lane] : 0;
-    };
-
-    float* saved = job.state + (head * shape.size + row) * shape.size;
-    float memory[lane_elements];
-    const BatchSlots slots = *job.batch.slots;
-    load(memory, saved, (IsTree ? slots.mask_start : slots.first_slot) == 0 ? 0 : shape.size);
-    [[maybe_unused]] float start[lane_elements];
-    if constexpr (IsTree) {
-#pragma unroll
-        for (int i = 0; i < lane_elements; ++i) start[i] = memory[i];
-    }
-    const auto update = [&](float decay, float correction, const float(&key)[lane_elements]) {
-#pragma unroll
-        for (int i = 0; i < lane_elements; ++i)
-            memory[i] = updated(memory[i], decay, correction, key[i]);
-    };
     const DeltaLog log{shape, job.net.log};
-    const int log_row = head * shape.size + row;
-    const int query_at = shape.query_at(head);
-    const int key_at = shape.key_at(head);
-    const int value_at = shape.value_at(head) + row;
-    for (int token = 0; token < job.projected.tokens; ++token) {
-        float* projected = row_of(job.projected, token);
-        float query[lane_elements];
-        float key[lane_elements];
-        load(query, projected + query_at, shape.size);
-        load(key, projected + key_at, shape.size);
-        const float value = projected[value_at];
-        const DeltaStep step(job.net, row_of(job.gates, token), head,
-                             {dot_rows(query, query), dot_rows(key, key), dot_rows(query, key)});
-        const Ancestry ancestry(job.batch, slots, token);
-        if constexpr (IsTree) {
-            if (token == 0 || !ancestry.continues()) {
-#pragma unroll
-                for (int i = 0; i < lane_elements; ++i) memory[i] = start[i];
-                ancestry.for_each([&](int entry) {
-                    float earlier[lane_elements];
-                    load(earlier, log.keys(entry) + shape.key_head(head) * shape.size, shape.size);
-                    update(log.decays(entry)[head], log.corrections(entry)[log_row], earlier);
+    const int size = shape.size;
+    const BatchSlots slots = *job.batch.slots;
+    const bool fresh = (IsTree ? slots.mask_start : slots.first_slot) == 0;
+    const bool has_rows = warp_index() < row_warps;
+    const int first_row = 16 * warp_index();
+    const auto saved_row = [&](int row) {
+        return first_row + row < size ? job.matrix() + (first_row + row) * size : nullptr;
+    };
+    const auto logged_correction = [&](int row, int entry) -> float& {
+        return log.corrections(entry)[job.head() * size + first_row + row];
+    };
+    constexpr int line_floats = prefetch_line_bytes / sizeof(float);
+    for (int at = line_floats * threadIdx.x; at < size * size; at += line_floats * threads)
+        prefetch_to_l2(job.matrix() + at);
+    for_each_channel(job, [&](int /*part*/, int /*element*/, int channel) {
+        prefetch_to_l2(job.net.convolution + channel * convolution_taps);
+        prefetch_to_l2(job.state + shape.history_at(channel));
+    });
+    WarpTokens<IsTree> tokens(job, chunk, slots);
+    await_previous_kernel();
+
+    stage_convolution(job, chunk, fresh);
+    Rows rows;
+    rows.load(fresh ? 0 : size, saved_row);
+    __syncthreads();
+    const bool is_last = !IsTree && threadIdx.x == threads - 1 && job.is_last_of_group();
+
+    for (int first = 0; first < job.batch.tokens; first += chunk_tokens) {
+        const int count = min(chunk_tokens, job.batch.tokens - first);
+        if (has_rows) tokens.prepare(first);
+        __syncthreads();
+
+        if (!has_rows) rows.load(max_delta_size, [&](int j) { return +chunk.parts[Key][j]; });
+        TokenSums keys;
+        TokenSums queries;
+        rows.multiply(chunk, keys, queries);
+        if (!has_rows) {
+            store_dots(chunk, keys, queries, chunk.own);
+            solve(chunk);
+        }
+        __syncthreads();
+
+        TokenSums recalled;
+        TokenSums outputs;
+        for (int end = IsTree ? tokens.entry_of(first) : 0; end > 0; end -= chunk_tokens) {
+            const int start = end - chunk_tokens;
+            TokenSums logged;
+            if (has_rows) {
+                logged.for_each([&](int row, int j, float& correction) {
+                    if (start + j >= 0 && first_row + row < size)
+                        correction = logged_correction(row, start + j);
                 });
+                tokens.add_logged_decays(first, start);
+            } else {
+                rows.load(size, [&](int j) {
+                    return start + j < 0 ? nullptr
+                                         : log.keys(start + j) + shape.key_head(job.head()) * size;
+                });
+                rows.multiply(chunk, keys = {}, queries = {});
+            }
+            __syncthreads();
+            if (!has_rows) store_dots(chunk, keys, queries, chunk.logged);
+            __syncthreads();
+            recalled.add_product(logged, chunk.logged.keys);
+            outputs.add_product(logged, chunk.logged.queries);
+        }
+
+        if (has_rows) {
+            Vectors& values = chunk.parts[Value];
+            recalled.add_scaled(keys, chunk.matrix_decays);
+            outputs.add_scaled(queries, chunk.matrix_decays);
+            recalled.for_each([&](int row, int i, float& sum) {
+                sum = to_tf32(values[i][first_row + row] - sum);
+            });
+            TokenSums corrections;
+            corrections.add_product(recalled, chunk.solution);
+            corrections.for_each([&](int row, int i, float& correction) {
+                correction = to_tf32(correction);
+                if (IsTree && i < count && first_row + row < size)
+                    logged_correction(row, tokens.entry_of(first + i)) = correction;
+            });
+            outputs.add_product(corrections, chunk.own.queries);
+            outputs.for_each([&](int row, int i, float sum) { values[i][first_row + row] = sum; });
+            if constexpr (!IsTree) {
+                corrections.for_each([&](int /*row*/, int j, float& correction) {
+                    correction = to_tf32(correction * chunk.decays[count - 1][j]);
+                });
+                rows.update(chunk.matrix_decays[count - 1], corrections, chunk.parts[Key]);
             }
         }
-        const float correction = step.correction(value, dot_rows(memory, key));
-        const float output = step.output(correction, dot_rows(memory, query));
-        update(step.decay(), correction, key);
-        if (IsTree && lane == 0) {
-            // Every warp of a head writes the same decay, so that none need wait for another.
-            log.decays(ancestry.own())[head] = step.decay();
-            log.corrections(ancestry.own())[log_row] = correction;
-        }
-        __syncwarp();
-        if (lane == 0) projected[value_at] = output;
+        __syncthreads();
+        if (has_rows) tokens.write_outputs(first);
     }
-#pragma unroll
-    for (int i = 0; i < lane_elements; ++i) {
-        if (!IsTree && i * row_lanes < shape.size) saved[i * row_lanes + lane] = memory[i];
-    }
-}
+    if constexpr (IsTree) return;
 
-/// The grid is [tokens][heads], with a thread for each element.
-__global__ void __launch_bounds__(max_delta_size)
-    delta_output_kernel(const __grid_constant__ DeltaNet job) {
-    await_previous_kernel();
-    const DeltaShape& shape = job.net.shape;
-    const float* projected = row_of(job.projected, blockIdx.x);
-    const int head = blockIdx.y;
-    const int i = threadIdx.x;
-    const float output = i < shape.size ? projected[shape.value_at(head) + i] : 0;
-    const float squares = block_sum(output * output);
-    store_operand(row_of(job.out, blockIdx.x) + head * shape.size, i, shape.size,
-                  i < shape.size ? gated_delta_output(job.net, projected, head, i, squares) : 0);
+    rows.store(size, saved_row);
+    const bool saves_all = __syncthreads_or(is_last) != 0;
+    for_each_channel(job, [&](int part, int element, int channel) {
+#pragma unroll
+        for (int i = 0; i < earlier_inputs; ++i) {
+            if (!saves_all && part != Value) continue;
+            job.state[shape.history_at(channel) + i] =
+                tokens.inputs(job.batch.tokens - earlier_inputs + i, part)[element];
+        }
+    });
 }
 
 }  // namespace
 
-cudaError_t run_delta_net(const LaunchContext& context, Activations projected, Activations gates,
+cudaError_t run_delta_net(const LaunchContext& context, Activations projected,
                           const DeltaNetSettings& net, BatchView batch, float* state, Operand out) {
-    const DeltaNet job{projected, gates, net, batch, state, out};
-    const DeltaShape& shape = net.shape;
-    const Grid channels{dim3(ceil_div(shape.channels(), threads)), threads};
-    const Grid rows{dim3(ceil_div(shape.size * row_lanes, threads), shape.heads), threads};
-    if (const cudaError_t status = launch<convolve_kernel>(context, channels, job)) return status;
-    if (const cudaError_t status = net.log != nullptr
-                                       ? launch<delta_rule_kernel<true>>(context, rows, job)
-                                       : launch<delta_rule_kernel<false>>(context, rows, job))
-        return status;
-    return launch<delta_output_kernel>(context, {dim3(batch.tokens, shape.heads), max_delta_size},
-                                       job);
+    if (net.shape.key_heads > context.multiprocessors * partials_per_multiprocessor)
+        return cudaErrorInvalidValue;
+    const DeltaJob job{projected, net, batch, state, out, context.arrivals};
+    const Grid grid{dim3(net.shape.heads), threads};
+    if (net.log != nullptr) return launch<delta_chunks_kernel<true>>(context, grid, job);
+    if (batch.tokens == 1) return launch_delta_token(context, job);
+    return launch<delta_chunks_kernel<false>>(context, grid, job);
 }
 
 }  // namespace spillway::cuda

@@ -108,9 +108,11 @@ cudaError_t launch_gemv(const LaunchContext& context, const Product& product,
     // Matrices get blocks in proportion to their bytes, in as few whole waves as hold all the rows.
     size_t total_bytes = 0;
     int total_rows = 0;
+    int later_matrices = 0;
     for (const WeightMatrix& matrix : product.matrices) {
         total_bytes += matrix.rows * matrix.row_bytes;
         total_rows += matrix.rows;
+        later_matrices += matrix.rows > 0 ? 1 : 0;
     }
     const int parts = std::max(1, product.experts.count);
     const int wave = std::max(1, context.multiprocessors / parts);
@@ -121,8 +123,11 @@ cudaError_t launch_gemv(const LaunchContext& context, const Product& product,
     for (int i = 0; i < max_stacked_matrices; ++i) {
         const WeightMatrix& matrix = product.matrices[i];
         bytes += matrix.rows * matrix.row_bytes;
+        later_matrices -= matrix.rows > 0 ? 1 : 0;  // Each needs a block, however small it is.
         const int fair =
-            static_cast<int>((blocks * bytes + total_bytes / 2) / total_bytes) - end_block;
+            std::min(static_cast<int>((blocks * bytes + total_bytes / 2) / total_bytes),
+                     blocks - later_matrices) -
+            end_block;
         const int steps = ceil_div(matrix.rows, step);
         const int count = std::clamp(fair, ceil_div(matrix.rows, max_rows), steps);
         job.blocks[i] = {end_block, steps / std::max(1, count) * step, steps % std::max(1, count),

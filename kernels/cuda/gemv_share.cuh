@@ -48,8 +48,10 @@ struct Share {
     /// `expert` is null in a dense product.
     __device__ Share(const Gemv& job, const uint8_t* expert) {
         const int block = blockIdx.x;
-        const int which =
-            (block >= job.blocks[1].first ? 1 : 0) + (block >= job.blocks[2].first ? 1 : 0);
+        int which = 0;
+#pragma unroll
+        for (int i = 1; i < max_stacked_matrices; ++i)
+            which += block >= job.blocks[i].first ? 1 : 0;
         const WeightMatrix& matrix = job.product.matrices[which];
         const Gemv::Blocks& blocks = job.blocks[which];
         const int index = block - blocks.first;

@@ -101,6 +101,23 @@ __device__ inline void mma(float (&sum)[4], uint32_t a0, uint32_t a1, uint32_t a
         : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
 }
 
+/// sum[16][8] += a[16][8] * b[8][8], in TF32: F32's range, and its first ten bits of fraction. `a`
+/// is laid out as a sum is. A lane gives rows 2 * lane_in_quad() and the next of b's column quad().
+__device__ inline void mma_tf32(float (&sum)[4], const float (&a)[4], float b0, float b1) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+        "{%0,%1,%2,%3};"
+        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+        : "r"(__float_as_uint(a[0])), "r"(__float_as_uint(a[2])), "r"(__float_as_uint(a[1])),
+          "r"(__float_as_uint(a[3])), "r"(__float_as_uint(b0)), "r"(__float_as_uint(b1)));
+}
+
+/// Rounds to the nearest, where `mma_tf32` would cut the other bits off.
+__device__ inline float to_tf32(float value) {
+    uint32_t bits = 0;
+    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+    return __uint_as_float(bits);
+}
+
 /// sum + two signed 16-bit integers times the low, or the high, two of four unsigned bytes.
 __device__ inline int dot_low(uint32_t pair, uint32_t bytes, int sum) {
     asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(pair), "r"(bytes));

@@ -56,7 +56,7 @@ cudaError_t attend(const LaunchContext& context, Activations qkv, const Attentio
                    BatchView batch, KvView cache, Operand out);
 cudaError_t gate_heads(const LaunchContext& context, Activations qkv, int head_size, Operand out);
 
-cudaError_t run_delta_net(const LaunchContext& context, Activations projected, Activations gates,
+cudaError_t run_delta_net(const LaunchContext& context, Activations projected,
                           const DeltaNetSettings& net, BatchView batch, float* state, Operand out);
 
 cudaError_t move_slots(const LaunchContext& context, KvView cache, HeadShape shape,

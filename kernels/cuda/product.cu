@@ -44,9 +44,15 @@ cudaError_t launch_gated(const LaunchContext& context, Product product, const We
 cudaError_t project(const LaunchContext& context, Operand in, std::span<const WeightMatrix> weights,
                     Activations out, const Normalization& norm) {
     if (weights.size() > max_stacked_matrices) return cudaErrorInvalidValue;
+    // Small matrices that are not quantised must not keep large ones from the one-token kernel.
+    auto end = std::find_if_not(weights.begin(), weights.end(), suits_gemv);
+    if (in.tokens > 1 || end == weights.begin()) end = weights.end();
     Product product{.in = in, .out = out.data, .out_stride = out.width};
-    std::copy(weights.begin(), weights.end(), product.matrices);
-    return launch_product(context, product, norm);
+    std::copy(weights.begin(), end, product.matrices);
+    const cudaError_t status = launch_product(context, product, norm);
+    if (status != cudaSuccess || end == weights.end()) return status;
+    for (const WeightMatrix& matrix : product.matrices) out.data += matrix.rows;
+    return project(context, in, {end, weights.end()}, out, norm);
 }
 
 cudaError_t project_add(const LaunchContext& context, Operand in, const WeightMatrix& weights,

@@ -6,7 +6,7 @@
 
 namespace spillway::cuda {
 
-inline constexpr int max_stacked_matrices = 3;
+inline constexpr int max_stacked_matrices = 4;
 
 enum class Epilogue {
     Store,  ///< F32 out = sum

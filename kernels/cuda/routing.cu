@@ -8,14 +8,16 @@ namespace {
 
 constexpr int score_threads = 256;
 
-/// For a few tokens. The grid is [experts][tokens], and a token's blocks share the writing of
-/// `norm.out`.
+/// For a few tokens. The grid is [experts, and any shared one][tokens], and a token's blocks share
+/// the writing of `norm.out`.
 __global__ void __launch_bounds__(score_threads)
-    score_kernel(Normalization norm, const float* __restrict__ router, Activations scores) {
+    score_kernel(Normalization norm, const float* __restrict__ router, Routing routing) {
     __shared__ float2 warp_sums[score_threads / warp_lanes];
     const int width = norm.in.width;
     const float* x = row_of(norm.in, blockIdx.y);
-    const float* row = router + static_cast<size_t>(blockIdx.x) * width;
+    const bool is_shared = static_cast<int>(blockIdx.x) == routing.experts;
+    const float* row =
+        is_shared ? routing.shared_router : router + static_cast<size_t>(blockIdx.x) * width;
     constexpr int line_floats = prefetch_line_bytes / sizeof(float);
     for (int i = line_floats * threadIdx.x; i < width; i += line_floats * score_threads) {
         prefetch_to_l2(row + i);
@@ -38,7 +40,9 @@ __global__ void __launch_bounds__(score_threads)
         sum += part.y;
     }
     const float scale = rsqrtf(squares / static_cast<float>(width) + norm.epsilon);
-    if (threadIdx.x == 0) row_of(scores, blockIdx.y)[blockIdx.x] = sum * scale;
+    float* score = is_shared ? routing.shared_scores + blockIdx.y
+                             : row_of(routing.scores, blockIdx.y) + blockIdx.x;
+    if (threadIdx.x == 0) *score = sum * scale;
     for (int first = blockIdx.x * score_threads; first < width;
          first += gridDim.x * score_threads) {
         const int i = first + threadIdx.x;
@@ -54,10 +58,8 @@ __device__ uint32_t rank_key(float score) {
     return (bits & 0x80000000U) != 0 ? ~bits : bits | 0x80000000U;
 }
 
-/// One warp has one token, and each lane so many of its experts: every 32nd.
-constexpr int held = max_experts / warp_lanes;
-
-__device__ SoftmaxTerms softmax_terms(const float (&scores)[held]) {
+template <int Held>
+__device__ SoftmaxTerms softmax_terms(const float (&scores)[Held]) {
     SoftmaxTerms terms{.peak = -INFINITY};
 #pragma unroll
     for (const float score : scores) terms.peak = fmaxf(terms.peak, score);
@@ -80,22 +82,24 @@ __device__ uint32_t used_groups(const Routing& routing, const float* ranks) {
     return __ballot_sync(all_lanes, exists && routing.uses_group(group_ranks, group));
 }
 
-/// Lane k ends up with choice k.
+/// One warp has one token, and each lane so many of its experts: every 32nd. Lane k ends up with
+/// choice k.
+template <int Held>
 __global__ void __launch_bounds__(warp_lanes) choose_kernel(Routing routing) {
     static_assert(max_used_experts <= warp_lanes);
     __shared__ float ranks[max_experts];
     await_previous_kernel();
     const int lane = threadIdx.x;
-    float scores[held];
+    float scores[Held];
 #pragma unroll
-    for (int i = 0; i < held; ++i) {
+    for (int i = 0; i < Held; ++i) {
         const int expert = i * warp_lanes + lane;
         scores[i] = expert < routing.experts ? routing.score(blockIdx.x, expert) : -INFINITY;
     }
     const SoftmaxTerms softmax = softmax_terms(scores);
-    uint32_t keys[held] = {};
+    uint32_t keys[Held] = {};
 #pragma unroll
-    for (int i = 0; i < held; ++i) {
+    for (int i = 0; i < Held; ++i) {
         const int expert = i * warp_lanes + lane;
         if (expert < routing.experts)
             keys[i] = rank_key(ranks[expert] = routing.rank(expert, scores[i], softmax));
@@ -103,7 +107,7 @@ __global__ void __launch_bounds__(warp_lanes) choose_kernel(Routing routing) {
     if (routing.rule.groups > 1) {
         const uint32_t groups = used_groups(routing, ranks);
 #pragma unroll
-        for (int i = 0; i < held; ++i) {
+        for (int i = 0; i < Held; ++i) {
             const int group = (i * warp_lanes + lane) / routing.group_size();
             if (keys[i] != 0 && (groups >> group & 1) == 0) keys[i] = 0;
         }
@@ -114,14 +118,14 @@ __global__ void __launch_bounds__(warp_lanes) choose_kernel(Routing routing) {
         uint32_t key = 0;
         int own = 0;
 #pragma unroll
-        for (int i = 0; i < held; ++i) {
+        for (int i = 0; i < Held; ++i) {
             if (keys[i] > key) own = i * warp_lanes + lane;
             key = max(key, keys[i]);
         }
         const bool is_best = key == __reduce_max_sync(all_lanes, key);
         const int best = __reduce_min_sync(all_lanes, is_best ? own : max_experts);
 #pragma unroll
-        for (int i = 0; i < held; ++i) {
+        for (int i = 0; i < Held; ++i) {
             if (i * warp_lanes + lane == best) keys[i] = 0;
         }
         if (lane == k) choice = best;
@@ -135,18 +139,30 @@ __global__ void __launch_bounds__(warp_lanes) choose_kernel(Routing routing) {
     routing.weights[blockIdx.x * routing.used + lane] = routing.weight(affinity, total);
 }
 
+cudaError_t score(const LaunchContext& context, const Normalization& in, const WeightMatrix& router,
+                  const Routing& routing) {
+    const int tokens = in.in.tokens;
+    const bool has_shared = routing.shared_router != nullptr;
+    if (tokens <= max_ungrouped_tokens && in.weight != nullptr) {
+        const Grid grid{dim3(routing.experts + (has_shared ? 1 : 0), tokens), score_threads};
+        return launch<score_kernel>(context, grid, in, reinterpret_cast<const float*>(router.data),
+                                    routing);
+    }
+    const cudaError_t status = project(context, in.out, {&router, 1}, routing.scores, in);
+    if (status != cudaSuccess || !has_shared) return status;
+    const WeightMatrix shared = routing.shared_row(router);
+    return project(context, in.out, {&shared, 1}, {routing.shared_scores, tokens, 1});
+}
+
 }  // namespace
 
 cudaError_t route(const LaunchContext& context, const Normalization& in, const WeightMatrix& router,
                   const Routing& routing) {
-    const int tokens = in.in.tokens;
-    const cudaError_t status =
-        tokens <= max_ungrouped_tokens && in.weight != nullptr
-            ? launch<score_kernel>(context, {dim3(routing.experts, tokens), score_threads}, in,
-                                   reinterpret_cast<const float*>(router.data), routing.scores)
-            : project(context, in.out, {&router, 1}, routing.scores, in);
-    if (status != cudaSuccess) return status;
-    return launch<choose_kernel>(context, {dim3(tokens), warp_lanes}, routing);
+    if (const cudaError_t status = score(context, in, router, routing)) return status;
+    const Grid grid{dim3(in.in.tokens), warp_lanes};
+    if (routing.experts <= 4 * warp_lanes) return launch<choose_kernel<4>>(context, grid, routing);
+    if (routing.experts <= 8 * warp_lanes) return launch<choose_kernel<8>>(context, grid, routing);
+    return launch<choose_kernel<max_experts / warp_lanes>>(context, grid, routing);
 }
 
 }  // namespace spillway::cuda

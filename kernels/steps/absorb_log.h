@@ -43,7 +43,7 @@ struct AbsorbDeltas {
 
     SPILLWAY_PORTABLE void shift(int channel) const {
         constexpr int kept = convolution_taps - 1;
-        float* saved = state + log.shape.matrix_floats() + channel * kept;
+        float* saved = state + log.shape.history_at(channel);
         for (int i = 0; i < kept; ++i) {
             const int from = i + path.count - kept;
             saved[i] = from >= 0    ? log.inputs(path.entries[from])[channel]

@@ -8,6 +8,7 @@
 #include "steps/basic.h"
 #include "steps/convolution.h"
 #include "steps/encoder.h"
+#include "steps/fetch_experts.h"
 #include "steps/indexer.h"
 #include "steps/mamba.h"
 #include "steps/streams.h"
@@ -19,7 +20,8 @@ struct Step
                    steps::MambaScan, steps::MergeStreams, steps::AddToStreams, steps::GateValue,
                    steps::PoolKeys, steps::TreatQueries, steps::ScoreBlocks, steps::PickBlocks,
                    steps::LogMamba, steps::AbsorbDeltas, steps::AbsorbConvolution,
-                   steps::AbsorbMamba, steps::LayerNorm, steps::Adjust> {
+                   steps::AbsorbMamba, steps::LayerNorm, steps::Adjust, steps::AdmitExperts,
+                   steps::FetchExperts> {
     using variant::variant;
 
     template <class Visitor>

@@ -32,6 +32,21 @@ SPILLWAY_PORTABLE float sum(float share) {
     __syncthreads();
     return total;
 }
+SPILLWAY_PORTABLE uint64_t least(uint64_t own) {
+    constexpr int lanes = 32;
+    __shared__ uint64_t warp_results[largest / lanes];
+    for (int distance = lanes / 2; distance > 0; distance /= 2)
+        own = min(own, __shfl_xor_sync(0xffffffffU, own, distance));
+    if (rank() % lanes == 0) warp_results[rank() / lanes] = own;
+    __syncthreads();
+    for (const uint64_t other : warp_results) own = min(own, other);
+    __syncthreads();
+    return own;
+}
+/// The same without a value.
+SPILLWAY_PORTABLE void meet() {
+    __syncthreads();
+}
 #else
 SPILLWAY_PORTABLE int size() {
     return 1;
@@ -42,6 +57,10 @@ SPILLWAY_PORTABLE int rank() {
 SPILLWAY_PORTABLE float sum(float share) {
     return share;
 }
+SPILLWAY_PORTABLE uint64_t least(uint64_t own) {
+    return own;
+}
+SPILLWAY_PORTABLE void meet() {}
 #endif
 
 /// Shares out the indices from `first` up to `end`, the same way each time.

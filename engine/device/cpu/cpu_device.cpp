@@ -70,6 +70,7 @@ public:
     }
 
     Buffer pin(Buffer pages) override { return pages; }
+    [[nodiscard]] bool is_mapped(const Buffer& /*pinned*/) const override { return true; }
     Buffer allocate_mapped(size_t bytes) override { return allocate_pages(bytes); }
     Queue& compute() override { return compute_; }
     Queue& transfer() override { return transfer_; }
@@ -168,13 +169,13 @@ public:
         cpu::move_slots(cache, shape, moves);
     }
 
-    void run_delta_net(Activations projected, Activations gates, const DeltaNetSettings& net,
-                       BatchView batch, float* state, Operand out) override {
+    void run_delta_net(Activations projected, const DeltaNetSettings& net, BatchView batch,
+                       float* state, Operand out) override {
         threads_.run(net.shape.channels() / net.shape.size, [&](int head, int /*thread*/) {
             cpu::convolve_head(projected, net, head, batch, state);
         });
         threads_.run(net.shape.heads, [&](int head, int /*thread*/) {
-            cpu::run_delta_rule(projected, gates, net, head, batch, state, out);
+            cpu::run_delta_rule(projected, net, head, batch, state, out);
         });
     }
 
@@ -189,6 +190,9 @@ public:
     void route(const Normalization& in, const WeightMatrix& router,
                const Routing& routing) override {
         norm_project(in, {&router, 1}, routing.scores);
+        if (routing.shared_router != nullptr)
+            project(in.out, std::array{routing.shared_row(router)},
+                    {routing.shared_scores, in.in.tokens, 1});
         threads_.run(in.in.tokens,
                      [&](int token, int /*thread*/) { cpu::choose_experts(routing, token); });
     }

@@ -135,6 +135,13 @@ public:
                 }};
     }
 
+    [[nodiscard]] bool is_mapped(const Buffer& pinned) const override {
+        card_.use();
+        cudaPointerAttributes memory{};
+        check(cudaPointerGetAttributes(&memory, pinned.data()), "looking at pinned RAM");
+        return memory.type == cudaMemoryTypeHost && memory.devicePointer == pinned.data();
+    }
+
     Buffer allocate_mapped(size_t bytes) override {
         card_.use();
         void* data = nullptr;
@@ -204,10 +211,10 @@ public:
 
     void attend(Activations qkv, const AttentionSettings& settings, BatchView batch, KvView cache,
                 Operand out) override {
-        // Attention reads where the batch lies without waiting, and a step may have just written
-        // that.
+        // Attention reads where the batch lies without waiting, and an indexer may have just
+        // written that.
         LaunchContext own = context(batch.tokens);
-        if (std::exchange(has_run_step_, false)) own.overlaps_kernels = false;
+        if (std::exchange(has_picked_blocks_, false)) own.overlaps_kernels = false;
         check(cuda::attend(own, qkv, settings, batch, cache, out), "computing attention");
         if (settings.gated)
             check(gate_heads(context(qkv.tokens), qkv, settings.shape.size, out),
@@ -218,15 +225,14 @@ public:
         check(cuda::move_slots(context(), cache, shape, moves), "compacting the KV cache");
     }
 
-    void run_delta_net(Activations projected, Activations gates, const DeltaNetSettings& net,
-                       BatchView batch, float* state, Operand out) override {
-        check(cuda::run_delta_net(context(projected.tokens), projected, gates, net, batch, state,
-                                  out),
+    void run_delta_net(Activations projected, const DeltaNetSettings& net, BatchView batch,
+                       float* state, Operand out) override {
+        check(cuda::run_delta_net(context(projected.tokens), projected, net, batch, state, out),
               "running a recurrent layer");
     }
 
     void run_step(const Step& step) override {
-        has_run_step_ = true;
+        has_picked_blocks_ = std::holds_alternative<steps::PickBlocks>(step);
         check(cuda::run_step(context(), step), "running a step of a layer");
     }
 
@@ -277,7 +283,7 @@ private:
     StreamQueue transfer_;
     Buffer workspace_;
     LaunchContext launch_;
-    bool has_run_step_ = false;  ///< Since the last attention.
+    bool has_picked_blocks_ = false;
     DeviceTraits traits_;
 };
 

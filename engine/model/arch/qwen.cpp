@@ -24,12 +24,15 @@ DeltaShape read_delta_heads(const SpecReader& reader, const LayerReader& layer, 
 
 MixerSpec read_delta_net(const LayerReader& layer, const DeltaShape& shape) {
     const int mixed = shape.heads * shape.size;
+    const VectorId norm = layer.input_norm("attn_norm");
+    std::vector in = layer.stack(shape.projections_by_group ? "ssm_in" : "attn_qkv_gate",
+                                 {{"attn_qkv", shape.channels()}, {"attn_gate", mixed}});
+    const std::vector gates = layer.stack(shape.gates_by_group ? "ssm_ba" : "ssm_beta_alpha",
+                                          {{"ssm_beta", shape.heads}, {"ssm_alpha", shape.heads}});
+    in.insert(in.end(), gates.begin(), gates.end());
     return {
-        .norm = layer.input_norm("attn_norm"),
-        .in = layer.stack(shape.projections_by_group ? "ssm_in" : "attn_qkv_gate",
-                          {{"attn_qkv", shape.channels()}, {"attn_gate", mixed}}),
-        .side = layer.stack(shape.gates_by_group ? "ssm_ba" : "ssm_beta_alpha",
-                            {{"ssm_beta", shape.heads}, {"ssm_alpha", shape.heads}}),
+        .norm = norm,
+        .in = std::move(in),
         .delta_net =
             DeltaNetSpec{
                 .heads = shape,

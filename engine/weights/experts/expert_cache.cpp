@@ -96,6 +96,36 @@ void ExpertCache::vacate_larger_slots() {
     }
 }
 
+std::vector<ExpertCache::Holding> ExpertCache::holdings() const {
+    std::vector<Holding> all;
+    for (const auto& [bytes, slots] : empty_slots_) {
+        for (const Slot& slot : slots) all.push_back({slot});
+    }
+    for (int layer = 0; layer < std::ssize(cached_); ++layer) {
+        for (const auto& [heat, expert] : cached_[layer])
+            all.push_back({entry({layer, expert}).slot, ExpertId{layer, expert}});
+    }
+    return all;
+}
+
+void ExpertCache::restore(std::span<const Holding> holdings,
+                          const std::function<double(ExpertId)>& log_count) {
+    empty_slots_.clear();
+    for (ExpertId id; id.layer < std::ssize(entries_); ++id.layer) {
+        cached_[id.layer].clear();
+        for (id.expert = 0; id.expert < std::ssize(entries_[id.layer]); ++id.expert)
+            entry(id) = {.heat = log_count(id) + half_lives_};
+    }
+    for (const auto& [slot, id] : holdings) {
+        if (id) {
+            entry(*id).slot = slot;
+            cached_[id->layer].emplace(entry(*id).heat, id->expert);
+        } else {
+            empty_slots(slot.giver).push_back(slot);
+        }
+    }
+}
+
 void ExpertCache::forget(ExpertId id) {
     if (!contains(id)) return;
     cached_[id.layer].erase({entry(id).heat, id.expert});

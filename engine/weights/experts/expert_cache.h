@@ -2,10 +2,14 @@
 
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <vector>
+
+#include "steps/fetch_experts.h"
 
 namespace spillway {
 
@@ -58,13 +62,25 @@ public:
 
     [[nodiscard]] int count(int layer) const { return static_cast<int>(cached_[layer].size()); }
 
-private:
-    static constexpr double half_life_tokens = 8;
-
     struct Slot {
         uint8_t* data = nullptr;
         int giver = 0;  ///< The layer whose worth of slots it came with.
     };
+    struct Holding {
+        Slot slot;
+        std::optional<ExpertId> expert;
+    };
+    /// Every slot: the empty ones first.
+    [[nodiscard]] std::vector<Holding> holdings() const;
+    /// log2 of its count.
+    [[nodiscard]] double log_count(ExpertId id) const { return entry(id).heat - half_lives_; }
+    /// Replaces all that those two tell.
+    void restore(std::span<const Holding> holdings,
+                 const std::function<double(ExpertId)>& log_count);
+
+private:
+    static constexpr double half_life_tokens = expert_half_life_tokens;
+
     struct Entry {
         Slot slot;
         /// log2 of the count, plus `half_lives_`. So it stays the same while the count fades.

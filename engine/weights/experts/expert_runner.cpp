@@ -13,6 +13,7 @@ ExpertRunner::ExpertRunner(Device& device, ExpertStore& store, const WeightLayou
       traffic_(traffic),
       experts_(static_cast<int>(layout.experts.front().groups().size())),
       half_ring_slots_(ExpertStore::half_ring_slots(layout.experts)),
+      card_(device, store, layout.experts),
       tables_(device.allocate(sizeof(void*) * layout.experts.size() * experts_)),
       wave_tables_(
           device.allocate_mapped(sizeof(void*) * (experts_ / half_ring_slots_ + 1) * experts_)),
@@ -27,9 +28,12 @@ ExpertRunner::ExpertRunner(Device& device, ExpertStore& store, const WeightLayou
 }
 
 void ExpertRunner::refresh() {
-    all_resident_ = wants_guess_ = false;
+    all_resident_ = wants_guess_ = can_lend_ = false;
     traffic_.set_cached_shares(store_.cached_shares());
-    if (!store_.all_cached()) return;
+    if (!store_.all_cached()) {
+        can_lend_ = card_.can_lend();
+        return;
+    }
     Table all;
     for (int layer = 0; layer < std::ssize(shapes_); ++layer) {
         for (int expert = 0; expert < experts_; ++expert)
@@ -40,12 +44,34 @@ void ExpertRunner::refresh() {
     all_resident_ = true;
 }
 
+void ExpertRunner::begin_pass(Phase phase, int tokens, const CostModel* costs) {
+    before_pass_ = traffic_.count();
+    if (can_lend_ && costs != nullptr && phase != Phase::Prefill &&
+        tokens <= CostModel::max_card_fetch_tokens) {
+        prefers_card_ = costs->card_should_fetch(miss_share_, prefers_card_);
+        if (prefers_card_) {
+            guessed_.clear();
+            return card_.lend();
+        }
+    }
+    card_.take_back();
+}
+
+void ExpertRunner::end_pass() {
+    constexpr double remembered_passes = 16;
+    if (card_.is_lent()) card_.end_pass(traffic_);
+    if (const std::optional<double> hits = (traffic_.count() - before_pass_).expert_hit_rate())
+        miss_share_ += (1 - *hits - miss_share_) / remembered_passes;
+}
+
 void ExpertRunner::run(int layer, Activations residual, const ExpertWork& work,
                        const PassState& pass) {
     if (all_resident_) {
         return device_.apply_experts(work, shapes_[layer],
                                      tables_.as<const uint8_t*>() + ptrdiff_t{layer} * experts_);
     }
+    if (card_.is_lent())
+        return device_.apply_experts(work, shapes_[layer], card_.fetch(layer, work));
     const bool assisted = pass.assist != nullptr && work.in.tokens <= CpuAssist::max_tokens &&
                           store_.ram().has_slots();
     if (assisted) pass.assist->request(work.in);

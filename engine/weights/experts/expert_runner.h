@@ -4,8 +4,8 @@
 
 #include "device/cpu_assist.h"
 #include "plan/cost_model.h"
+#include "weights/experts/card_cache.h"
 #include "weights/experts/expert_predictor.h"
-#include "weights/experts/expert_store.h"
 
 namespace spillway {
 
@@ -16,10 +16,17 @@ public:
     ExpertRunner(Device& device, ExpertStore& store, const WeightLayout& layout,
                  ExpertPredictor predictor, Traffic& traffic);
 
+    /// Comes before every change of the store's placement.
+    void settle() { card_.take_back(); }
     /// Follows every change of the store's placement, one that failed too.
     void refresh();
-    /// If so, `run` only enqueues one operation, and may be recorded.
     [[nodiscard]] bool all_resident() const { return all_resident_; }
+
+    /// Decides whether the card or the host sees to this pass's misses. `costs` may be null.
+    void begin_pass(Phase phase, int tokens, const CostModel* costs);
+    void end_pass();
+    /// If so, `run` only enqueues operations in this pass, and may be recorded.
+    [[nodiscard]] bool never_waits() const { return all_resident_ || card_.is_lent(); }
 
     struct PassState {
         Phase phase;             ///< A prompt warms the cache, but counts neither hits nor misses.
@@ -60,6 +67,12 @@ private:
     size_t half_ring_slots_;
     std::vector<ExpertShape> shapes_;
     std::vector<uint64_t> expert_bytes_;
+
+    CardCache card_;
+    bool can_lend_ = false;
+    bool prefers_card_ = true;
+    double miss_share_ = 0;  ///< Of the choices in recent passes.
+    TrafficCount before_pass_;
 
     Buffer tables_;       ///< On the device, [layers][experts].
     Buffer wave_tables_;  ///< Mapped RAM, with a table for each wave of a layer.

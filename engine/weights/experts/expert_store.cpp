@@ -59,6 +59,22 @@ bool ExpertStore::all_cached() const {
     return std::ranges::min(cached_shares()) == 1;
 }
 
+bool ExpertStore::is_all_mapped() const {
+    for (int layer = 0; layer < std::ssize(layers_); ++layer) {
+        if (!layers_[layer].pinned || !device_.is_mapped(layers_[layer].pinned)) return false;
+        for (int expert = 0; expert < experts_; ++expert) {
+            if (ram_.find({layer, expert}) == nullptr) return false;
+        }
+    }
+    return true;
+}
+
+bool ExpertStore::has_slots_for_any_layer() const {
+    const uint64_t largest = std::ranges::max(expert_sizes(blocks_));
+    return std::ranges::any_of(
+        layers_, [&](const Layer& layer) { return layer.slots.bytes() >= largest * experts_; });
+}
+
 std::vector<float> ExpertStore::cached_shares() const {
     std::vector<float> shares;
     for (int layer = 0; layer < std::ssize(layers_); ++layer)
@@ -78,6 +94,16 @@ uint8_t* ExpertStore::admit(ExpertId id, Victims victims) {
     if (uint8_t* kept = evicted ? ram_.admit(*evicted, victims != Victims::Any) : nullptr)
         device_.transfer().copy(kept, slot, blocks_[evicted->layer].offset(1));
     return slot;
+}
+
+void ExpertStore::restore(std::span<const ExpertCache::Holding> holdings,
+                          const std::function<double(ExpertId)>& log_count) {
+    cache_.restore(holdings, log_count);
+    for (ExpertId id; id.layer < std::ssize(layers_); ++id.layer) {
+        for (id.expert = 0; id.expert < experts_; ++id.expert) {
+            if (ram_.is_doubled(id) != cache_.contains(id)) ram_.use(id, cache_.contains(id));
+        }
+    }
 }
 
 void ExpertStore::place(std::span<const Tier> tiers, std::span<const Tier> homes,

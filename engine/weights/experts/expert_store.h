@@ -23,6 +23,9 @@ public:
     [[nodiscard]] std::vector<Tier> tiers() const;
     [[nodiscard]] std::vector<Tier> homes() const;
     [[nodiscard]] bool all_cached() const;
+    /// Whether every expert has a copy in RAM that the device can read in place.
+    [[nodiscard]] bool is_all_mapped() const;
+    [[nodiscard]] bool has_slots_for_any_layer() const;
     /// Each layer's share that is cached.
     [[nodiscard]] std::vector<float> cached_shares() const;
 
@@ -40,6 +43,9 @@ public:
     /// See ExpertCache::admit. A victim's copy to RAM is enqueued on the transfer queue, which the
     /// computation must wait for within the next step.
     uint8_t* admit(ExpertId id, ExpertCache::Victims victims);
+    /// See ExpertCache::restore.
+    void restore(std::span<const ExpertCache::Holding> holdings,
+                 const std::function<double(ExpertId)>& log_count);
 
     [[nodiscard]] ExpertCache& cache() { return cache_; }
     [[nodiscard]] RamCache& ram() { return ram_; }

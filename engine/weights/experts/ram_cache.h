@@ -24,7 +24,8 @@ public:
     [[nodiscard]] const uint8_t* find(ExpertId id) const { return entry(id).slot.data; }
     /// Whether the host may read it. The copy that fills a slot ends within the next step.
     [[nodiscard]] bool has_arrived(ExpertId id) const;
-    /// `is_doubled` says that the card has it too.
+    /// Whether the card has it too.
+    [[nodiscard]] bool is_doubled(ExpertId id) const { return entry(id).is_doubled; }
     void use(ExpertId id, bool is_doubled);
     /// For an expert that leaves the card: the slot to copy it to. Null if it has one already, or
     /// none can be had. One that the card has too gives way first; and then, unless `is_sparing`,

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <fstream>
+#include <numeric>
 
 #include "device/cpu_device.h"
 #include "runtime/session.h"
@@ -27,6 +28,7 @@ namespace {
 constexpr AssistRates even_rates{1e9, 1e9};
 constexpr AssistRates slow_link{1e9, 1e6};
 constexpr AssistRates slow_cpu{1e6, 1e9};
+constexpr Speeds fast_link{.compute = 1e9, .upload = 1e12};
 
 /// The logits after batches of every size that is treated in a way of its own.
 Floats logits_of(Session& session,
@@ -456,10 +458,13 @@ private Q_SLOTS:
         SPILLWAY_FETCH_DEVICE();
         const Floats expected = logits_for(options(experts_, device));
         const auto traffic_at = [&](double upload_rate) {
-            Session session(options(experts_, device, 1));
+            // With every expert in RAM the card would fetch, and not guess.
+            Session session(with_ram_for(options(experts_, device, 1), 3));
             session.load();
             assume(session, {.compute = 1e9, .upload = upload_rate});
-            const TrafficCount first = traffic_of(session, [&] { logits_of(session, {1}); });
+            const TrafficCount first = traffic_of(session, [&] {
+                logits_of(session, {1, 1, 1, 1, 1, 1});
+            });
             return std::pair(first, logits_of(session));
         };
         const auto [plain, plain_logits] = traffic_at(1);
@@ -468,6 +473,76 @@ private Q_SLOTS:
         QCOMPARE(guessed_logits, expected);
         QVERIFY(guessed.uploaded_bytes > plain.uploaded_bytes);  // Some guesses are wrong.
         QVERIFY(guessed.expert_misses >= plain.expert_misses);
+    }
+
+    void a_card_fetches_by_itself_what_the_host_would_and_changes_no_logit_data() {
+        testing::add_device_rows();
+    }
+    void a_card_fetches_by_itself_what_the_host_would_and_changes_no_logit() {
+        SPILLWAY_FETCH_DEVICE();
+        const Floats expected = logits_for(options(experts_, device));
+        for (const int cached : {1, 3}) {
+            Session host(options(experts_, device, cached));
+            Session card(options(experts_, device, cached));
+            host.load();
+            card.load();
+            Footprint footprint = host.planner()->costs().footprint();
+            footprint.is_gpu = false;
+            host.weights().set_costs({footprint, {}});
+            assume(card, fast_link);
+            const auto traffic = [&](Session& session) {
+                return traffic_of(session, [&] {
+                    for (int chat = 0; chat < 3; ++chat) QCOMPARE(logits_of(session), expected);
+                });
+            };
+            const TrafficCount by_host = traffic(host);
+            const TrafficCount by_card = traffic(card);
+            QVERIFY(card.weights().recordable_version() && !host.weights().recordable_version());
+            QCOMPARE(by_card.expert_hits + by_card.expert_misses,
+                     by_host.expert_hits + by_host.expert_misses);
+            // Experts with equal counts may give way in another order.
+            SPILLWAY_VERIFY_BELOW(std::abs(1.0 * by_card.expert_hits / by_host.expert_hits - 1),
+                                  0.05);
+            SPILLWAY_VERIFY_BELOW(
+                std::abs(1.0 * by_card.uploaded_bytes / by_host.uploaded_bytes - 1), 0.05);
+            const Floats shares = card.planner()->traffic().cached_shares();
+            QCOMPARE(std::accumulate(shares.begin(), shares.end(), 0.0F), 1.0F * cached);
+            card.place(2);
+            QCOMPARE(logits_of(card), expected);
+        }
+    }
+
+    void the_host_takes_the_cache_back_where_the_cpus_share_pays() {
+        Session session(options(experts_, DeviceChoice::Cpu, 1));
+        session.load();
+        for (const auto& [rates, by_card] : {std::pair{slow_link, false}, {{1e6, 1e12}, true}}) {
+            assume(session, with_cpu(rates));
+            logits_of(session);
+            QCOMPARE(traffic_of(session, [&] { logits_of(session); }).assisted_bytes == 0, by_card);
+            QCOMPARE(session.weights().recordable_version().has_value(), by_card);
+        }
+    }
+
+    void a_pass_that_fails_before_its_fetches_leaves_no_slot_half_filled() {
+        const Floats expected = logits_for(options(experts_, DeviceChoice::Cpu));
+        const LoadOptions load = options(experts_, DeviceChoice::Cpu, 1);
+        int fetches_to_failure = 0;
+        const auto device = std::make_shared<WatchedDevice>(
+            open_device(load).device, [&](Queue& /*queue*/, const char* name, const auto& work) {
+                if (name == std::string_view(steps::FetchExperts::name) &&
+                    --fetches_to_failure == 0)
+                    throw Interrupted();
+                work();
+            });
+        Session session(load, {device, {.has_vram = true}});
+        session.load();
+        assume(session, fast_link);
+        fetches_to_failure = 3;
+        QVERIFY_THROWS_EXCEPTION(Interrupted, logits_of(session, {1}));
+        Session fresh(load);
+        fresh.load();
+        QCOMPARE(logits_of(session, {1}), logits_of(fresh, {1}));
+        QCOMPARE(logits_of(session), expected);
     }
 
     void experts_wait_for_their_fences() {

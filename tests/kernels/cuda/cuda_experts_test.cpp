@@ -78,7 +78,7 @@ private Q_SLOTS:
 
     void routing_and_mixing_match_reference() {
         for (const auto& [tokens, experts, used] :
-             {std::tuple{1, 128, 8}, {3, 5, 2}, {9, 512, 10}, {70, 40, 32}}) {
+             {std::tuple{1, 128, 8}, {3, 5, 2}, {2, 256, 8}, {9, 512, 10}, {70, 40, 32}}) {
             constexpr int width = 300;
             // Scores tie in threes and are otherwise far apart, so rounding decides nothing.
             Floats router(static_cast<size_t>(experts) * width);
@@ -87,20 +87,25 @@ private Q_SLOTS:
                     std::floor(static_cast<float>(expert * 7 % experts) / 3) / 64;
             const Floats in = random_floats(static_cast<size_t>(tokens) * width, random_);
             const Floats norm = random_floats(width, random_);
+            const Floats shared_router = random_floats(width, random_, 0.05F);
             const Floats results =
                 random_floats(static_cast<size_t>(tokens) * used * width, random_);
             const auto run = [&, tokens = tokens, experts = experts, used = used](Rig& rig) {
                 const Normalization input{rig.activations(in, tokens), rig.put<float>(norm), 1e-5F,
                                           rig.operand(poison(tokens, width), tokens)};
                 const Activations choices = rig.activations(poison(tokens, used), tokens);
-                const Routing routing{experts, used, reinterpret_cast<int32_t*>(choices.data),
-                                      rig.put<float>(poison(tokens, used)),
-                                      rig.activations(poison(tokens, experts), tokens)};
+                Routing routing{experts, used, reinterpret_cast<int32_t*>(choices.data),
+                                rig.put<float>(poison(tokens, used)),
+                                rig.activations(poison(tokens, experts), tokens)};
+                routing.shared_router = rig.put<float>(shared_router);
+                routing.shared_scores = rig.put<float>(poison(tokens, 1));
                 rig->route(input,
                            {reinterpret_cast<uint8_t*>(rig.put<float>(router)), quant::F32::type,
                             experts, width, sizeof(float) * width},
                            routing);
-                rig->mix_experts({rig.activations(results, tokens * used), routing}, input.in);
+                rig->mix_experts({rig.activations(results, tokens * used), routing, nullptr,
+                                  rig.activations(in, tokens)},
+                                 input.in);
                 return std::array{rig.get(choices), rig.get(input.out), rig.get(input.in)};
             };
             Rig gpu(*devices_->gpu);

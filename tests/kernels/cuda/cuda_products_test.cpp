@@ -39,13 +39,15 @@ private Q_SLOTS:
         QFETCH(int, tokens);
         QFETCH(int, columns);
         const RandomWeights first(quant::WeightType{type_id}, 141, columns, random_);
-        const RandomWeights second(quant::F16::type, 5, columns, random_);
-        const RandomWeights third(quant::WeightType{type_id}, 32, columns, random_);
+        const RandomWeights second(quant::WeightType{type_id}, 1, columns, random_);
+        const RandomWeights third(quant::F16::type, 5, columns, random_);
+        const RandomWeights fourth(quant::WeightType{type_id}, 31, columns, random_);
         const Floats in = random_floats(static_cast<size_t>(tokens) * columns, random_);
         SPILLWAY_VERIFY_BELOW(devices_->error_of([&](Rig& rig) {
             const Activations out = rig.activations(poison(tokens, 178), tokens);
-            rig->project(rig.operand(in, tokens),
-                         std::array{rig.put(first), rig.put(second), rig.put(third)}, out);
+            rig->project(
+                rig.operand(in, tokens),
+                std::array{rig.put(first), rig.put(second), rig.put(third), rig.put(fourth)}, out);
             return rig.get(out);
         }),
                               f16_tolerance);

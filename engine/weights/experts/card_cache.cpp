@@ -1,0 +1,146 @@
+#include "weights/experts/card_cache.h"
+
+#include <algorithm>
+
+#include "steps/step.h"
+
+namespace spillway {
+namespace {
+
+uint32_t granules_of(const WeightBlock& layer) {
+    return static_cast<uint32_t>(layer.offset(1) / sizeof(ExpertDirectory::Granule));
+}
+
+}  // namespace
+
+CardCache::CardCache(Device& device, ExpertStore& store, std::span<const WeightBlock> layers)
+    : device_(device),
+      store_(store),
+      layers_(layers),
+      memory_(device.allocate(device_bytes(layers))),
+      copy_(device.allocate_mapped(memory_.bytes())),
+      on_device_(lay_out(layers, memory_.data()).first),
+      on_host_(lay_out(layers, copy_.data()).first) {}
+
+std::pair<ExpertDirectory, size_t> CardCache::lay_out(std::span<const WeightBlock> layers,
+                                                      uint8_t* base) {
+    ExpertDirectory directory{.layers = static_cast<int>(layers.size()),
+                              .experts = static_cast<int>(layers.front().groups().size())};
+    size_t end = 0;
+    const auto take = [&]<class Item>(Item*& items, size_t count) {
+        if (base != nullptr) items = reinterpret_cast<Item*>(base + end);
+        end += round_up(count * sizeof(Item), 16);
+    };
+    const size_t all = layers.size() * directory.experts;
+    take(directory.tally, 1);
+    take(directory.cached, layers.size());
+    take(directory.slots, all);
+    take(directory.slot_addresses, all);
+    take(directory.heats, all);
+    take(directory.slot_of, all);
+    take(directory.addresses, all);
+    take(directory.homes, all);
+    take(directory.fetches, directory.experts);
+    return {directory, end};
+}
+
+uint64_t CardCache::device_bytes(std::span<const WeightBlock> layers) {
+    return lay_out(layers, nullptr).second;
+}
+
+bool CardCache::can_lend() const {
+    return device_.traits().has_own_memory && store_.has_slots_for_any_layer() &&
+           store_.is_all_mapped();
+}
+
+void CardCache::lend() {
+    if (is_lent_) {
+        finish_fetches();
+    } else {
+        // Experts that were fetched on a guess may still be on their way.
+        device_.transfer().finish();
+        device_.compute().finish();
+        write_directory();
+        device_.copy_mapped(memory_.data(), copy_.data(), memory_.bytes());
+    }
+    is_lent_ = has_open_pass_ = true;
+}
+
+void CardCache::write_directory() {
+    const ExpertCache& cache = store_.cache();
+    holdings_ = cache.holdings();
+    on_device_.slot_count = static_cast<int>(holdings_.size());
+    *on_host_.tally = counted_ = {};
+    for (int layer = 0, number = 0; layer < on_host_.layers; ++layer) {
+        on_host_.cached[layer] = cache.count(layer);
+        for (int expert = 0; expert < on_host_.experts; ++expert, ++number) {
+            on_host_.heats[number] = static_cast<float>(cache.log_count({layer, expert}));
+            on_host_.slot_of[number] = -1;
+            on_host_.addresses[number] = nullptr;
+            on_host_.homes[number] = store_.ram().find({layer, expert});
+        }
+    }
+    for (int at = 0; const auto& [slot, id] : holdings_) {
+        const int number = id ? id->layer * on_host_.experts + id->expert : -1;
+        on_host_.slots[at] = {id ? on_host_.heats[number] : -INFINITY, number,
+                              granules_of(layers_[slot.giver])};
+        on_host_.slot_addresses[at] = slot.data;
+        if (id) {
+            on_host_.slot_of[number] = at;
+            on_host_.addresses[number] = slot.data;
+        }
+        ++at;
+    }
+}
+
+void CardCache::take_back() {
+    if (!is_lent_) return;
+    finish_fetches();
+    device_.copy_mapped(copy_.data(), memory_.data(), memory_.bytes());
+    device_.compute().finish();
+    is_lent_ = false;
+
+    const int experts = on_host_.experts;
+    for (int at = 0; ExpertCache::Holding & holding : holdings_) {
+        const int number = on_host_.slots[at++].expert;
+        if (number >= 0) holding.expert = {number / experts, number % experts};
+    }
+    const uint32_t passes = on_host_.tally->steps / on_host_.layers;
+    store_.restore(holdings_, [&](ExpertId id) {
+        return on_host_.heats[id.layer * experts + id.expert] -
+               static_cast<double>(passes) / expert_half_life_tokens;
+    });
+}
+
+void CardCache::finish_fetches() {
+    if (has_open_pass_) device_.run_step(steps::FetchExperts{on_device_.tally, on_device_.fetches});
+    has_open_pass_ = false;
+}
+
+const uint8_t* const* CardCache::fetch(int layer, const ExpertWork& work) {
+    // A tree's tokens stand for one.
+    device_.run_step(steps::AdmitExperts{on_device_, layer, granules_of(layers_[layer]),
+                                         work.routing.choices, work.results.tokens,
+                                         1.0F / static_cast<float>(work.in.tokens)});
+    device_.run_step(steps::FetchExperts{on_device_.tally, on_device_.fetches});
+    return on_device_.addresses + ptrdiff_t{layer} * on_device_.experts;
+}
+
+void CardCache::end_pass(Traffic& traffic) {
+    device_.copy_mapped(copy_.data(), memory_.data(),
+                        reinterpret_cast<uint8_t*>(on_host_.slots) - copy_.data());
+    device_.compute().finish();
+    has_open_pass_ = false;
+
+    const ExpertDirectory::Tally& tally = *on_host_.tally;
+    traffic.expert_hits += tally.hits - counted_.hits;
+    traffic.expert_misses += tally.misses - counted_.misses;
+    traffic.uploaded_bytes +=
+        (tally.fetched_granules - counted_.fetched_granules) * sizeof(ExpertDirectory::Granule);
+    counted_ = tally;
+    std::vector<float> shares(on_host_.cached, on_host_.cached + on_host_.layers);
+    for (float& share : shares) share /= static_cast<float>(on_host_.experts);
+    traffic.set_cached_shares(std::move(shares));
+}
+
+}  // namespace spillway
