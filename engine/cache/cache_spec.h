@@ -20,15 +20,17 @@ struct LayerCacheSpec {
     uint64_t state_floats = 0;
     bool keys_are_values = false;
     std::optional<IndexerShape> indexer;  ///< It keeps a key for each block of slots.
-    // What the state is for. A convolution's history comes after Mamba's own.
+    // What the state is for:
     std::optional<DeltaShape> delta_net;
     std::optional<MambaShape> mamba;
     std::optional<ConvolutionShape> convolution;
+    int history_offset = 0;  ///< Of the convolution, in the state.
 };
 
 struct CacheSpec {
     std::vector<LayerCacheSpec> layers;
-    bool takes_trees = true;
+    bool takes_guesses = true;
+    bool takes_trees = true;    ///< Of guesses; or else only chains.
     int logged_nodes = 0;       ///< See ModelSpec; 0 without recurrent layers.
     int final_state_width = 0;  ///< If not 0, it keeps FinalStates.
     bool keeps_only_a_trees_states = false;

@@ -17,13 +17,14 @@ uint64_t state_floats(const CacheSpec& spec) {
 
 uint64_t state_log_floats(const CacheSpec& spec, const LayerCacheSpec& layer) {
     const uint64_t nodes = spec.logged_nodes;
+    if (layer.indexer) return nodes * layer.indexer->size;
     if (layer.mamba) return nodes * MambaLog{*layer.mamba}.entry_floats();
     return layer.delta_net ? nodes * DeltaLog{*layer.delta_net}.entry_floats() : 0;
 }
 
 uint64_t log_floats(const CacheSpec& spec, const LayerCacheSpec& layer) {
     const uint64_t channels = layer.convolution ? layer.convolution->channels : 0;
-    return state_log_floats(spec, layer) + spec.logged_nodes * channels;
+    return state_log_floats(spec, layer) + round_up(spec.logged_nodes * channels, 4);
 }
 
 }  // namespace
@@ -129,10 +130,15 @@ void RecurrentState::absorb(const Layer& layer, const LoggedPath& path) {
     if (spec.delta_net)
         device_.run_step(steps::AbsorbDeltas{{*spec.delta_net, logs.state}, state, path});
     if (spec.mamba) device_.run_step(steps::AbsorbMamba{{*spec.mamba, logs.state}, state, path});
-    if (spec.convolution) {
-        float* history = state + (spec.mamba ? spec.mamba->state_floats() : 0);
+    if (spec.indexer) {
+        const int size = spec.indexer->size;
+        float* last_mean = logs.state + ptrdiff_t{path.entries[path.count - 1]} * size;
         device_.run_step(
-            steps::AbsorbConvolution{*spec.convolution, logs.convolution, history, path});
+            steps::CopyHeads{Activations{last_mean, 1, size}, Activations{state, 1, size}});
+    }
+    if (spec.convolution) {
+        device_.run_step(steps::AbsorbConvolution{*spec.convolution, logs.convolution,
+                                                  state + spec.history_offset, path});
     }
 }
 

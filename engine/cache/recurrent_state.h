@@ -21,7 +21,7 @@ public:
 
     [[nodiscard]] float* state(size_t layer) const { return layers_[layer].state; }
     struct Logs {
-        float* state = nullptr;  ///< The entries of a DeltaLog or a MambaLog.
+        float* state = nullptr;  ///< The entries of a DeltaLog or a MambaLog, or PoolKeys' means.
         float* convolution = nullptr;
     };
     /// Null unless the running pass is logged.

@@ -26,7 +26,8 @@ Sequence::Sequence(Device& device, const CacheSpec& spec, int capacity, KvType t
     : device_(device),
       id_(next_sequence_id()),
       capacity_(capacity),
-      takes_trees_(spec.takes_trees),
+      takes_guesses_(spec.takes_guesses),
+      takes_trees_(spec.takes_guesses && spec.takes_trees),
       logged_nodes_(spec.logged_nodes),
       keeps_only_a_trees_states_(spec.keeps_only_a_trees_states),
       cache_(device, spec, capacity, type) {
@@ -123,7 +124,8 @@ Batch Sequence::append(std::span<const Node> nodes, bool are_guesses) {
 
     slots_.truncate(first);
     const int log_start = recurrent->log_start(first);
-    if (!takes_trees_) throw Error("This model's recurrent layers cannot read a tree of tokens.");
+    if (is_tree && !takes_trees_)
+        throw Error("This model's recurrent layers cannot read a tree of tokens.");
     if (!fits_log || batch.slots.mask_start < log_start) {
         throw Error(fmt::format(
             "This model's recurrent layers take trees of up to {} tokens, at the end of the text.",

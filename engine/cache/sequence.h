@@ -23,6 +23,8 @@ public:
     [[nodiscard]] uint64_t id() const { return id_; }
     [[nodiscard]] int size() const { return slots_.size(); }
     [[nodiscard]] int capacity() const { return capacity_; }
+    /// Whether it can take a token back without reading others again.
+    [[nodiscard]] bool takes_guesses() const { return takes_guesses_; }
     [[nodiscard]] bool takes_trees() const { return takes_trees_; }
     /// The most nodes that the next tree may have.
     [[nodiscard]] int tree_room() const;
@@ -88,6 +90,7 @@ private:
     Device& device_;
     uint64_t id_;
     int capacity_;
+    bool takes_guesses_;
     bool takes_trees_;
     int logged_nodes_;
     bool keeps_only_a_trees_states_;

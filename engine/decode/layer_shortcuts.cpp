@@ -35,7 +35,7 @@ LayerShortcuts::LayerShortcuts(Context& context, const WeightStore& weights,
         return layer == 0 || layer + 1 == layers_ || context.sequence().cache().is_shared(layer);
     });
     if (skippable_.empty()) settings_.skip_threshold.reset();
-    if (!context.sequence().takes_trees())
+    if (!context.sequence().takes_guesses())
         settings_.early_exit.reset();  // Each exit takes a token back.
 }
 

@@ -26,10 +26,11 @@ void LayerPass::attend_to_blocks(const AttentionSpec& attention, const IndexerSp
         const int32_t* positions = segment.batch.positions;
         device_.run_step(steps::PoolKeys{shape,
                                          vectors_.index_treatment(attention, indexer.key_norm),
-                                         positions,
+                                         segment.batch,
                                          {side, queries.width, shape.size},
                                          state.recurrent,
-                                         state.block_keys});
+                                         state.block_keys,
+                                         logs_of(segment).state});
         device_.run_step(
             steps::TreatQueries{shape, vectors_.index_treatment(attention, indexer.query_norm),
                                 positions, side, segment.rows_of(queries)});

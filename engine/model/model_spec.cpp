@@ -31,10 +31,15 @@ CacheSpec cache_spec(const ModelSpec& spec) {
         if (layer.mixer.mamba) {
             kept.mamba = layer.mixer.mamba->shape;
             kept.convolution = layer.mixer.mamba->convolution.shape;
+            kept.history_offset = kept.mamba->state_floats();
         }
-        if (kept.delta_net || kept.convolution) {
-            cache.logged_nodes = spec.takes_trees ? spec.logged_nodes : 0;
-            cache.takes_trees = cache.logged_nodes > 0;
+        if (layer.ngram) {
+            kept.convolution = layer.ngram->convolution.shape;
+            kept.history_offset = layer.mixer_state_floats();
+        }
+        if (kept.delta_net || kept.convolution || kept.indexer) {
+            cache.logged_nodes = spec.logged_nodes;
+            cache.takes_guesses = cache.logged_nodes > 0;
         }
         // Kernels read four floats at a time.
         kept.state_floats =

@@ -56,8 +56,7 @@ struct ModelSpec {
     float gate_limit = 0;  ///< See GateShaping.
     std::vector<RopeSpec> ropes;
     std::vector<VectorSpec> vectors;
-    /// False if it keeps state that has no log. Such a model reads only chains, and to take a token
-    /// back it must read earlier ones again.
+    /// False if its guesses must form a chain.
     bool takes_trees = true;
     std::optional<HeadSpec> head;  ///< If this is a draft head.
     // These three are for whoever runs the model to set:

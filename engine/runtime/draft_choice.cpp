@@ -58,11 +58,11 @@ ChosenDraft choose_draft(const LoadOptions& options, const ModelFile& target,
         return {nullptr,
                 fmt::format("The draft {} is not used: {}.", is_named ? "model" : "head", reason)};
     };
-    if (!target.spec.takes_trees)
-        return unused("this architecture's recurrent layers cannot check guesses");
     if (options.shortcuts.early_exit) return unused("early exit turns speculation off");
-    if (is_named) return {std::make_unique<DraftModel>(speculation.draft_model, target, tokenizer)};
-    return find_head(target, tokenizer);
+    if (!is_named) return find_head(target, tokenizer);
+    auto draft = std::make_unique<DraftModel>(speculation.draft_model, target, tokenizer);
+    if (!draft->spec().takes_trees) return unused("its architecture cannot guess a tree");
+    return {std::move(draft)};
 }
 
 bool head_takes_the_room(const Plan& with_head, const LoadOptions& options) {

@@ -70,8 +70,6 @@ DraftModel::DraftModel(const gguf::File& file, const ModelFile& target,
     : spec_(about_draft(
           [&] { return file.is_draft_head() ? read_draft_head(file) : read_model_spec(file); })),
       files_(file.shards()) {
-    if (!spec_.takes_trees)
-        throw Error("The draft model's recurrent layers are of a kind that cannot guess a tree.");
     if (spec_.head) {
         if (spec_.head->kind == HeadKind::Mtp &&
             file.metadata().string("general.architecture") != target.info.architecture)

@@ -46,7 +46,7 @@ Lane LaneSupply::make_lane(int capacity) {
     };
     Lane lane{context_of(model_), draft_ != nullptr ? context_of(draft_->loaded()) : nullptr};
     if (draft_ != nullptr && draft_->is_head()) lane.draft->follow(lane.target->sequence());
-    if (lane.target->sequence().takes_trees()) add_drafters(lane);
+    if (lane.target->sequence().takes_guesses()) add_drafters(lane);
     for (const auto& drafter : lane.drafters)
         drafter->set_costs(planner_.costs(), model_.weights.placement());
     return lane;
@@ -67,7 +67,7 @@ void LaneSupply::add_drafters(Lane& lane) const {
         lane.drafters.push_back(
             std::make_unique<ModelDrafter>(*lane.draft, lane.target->vocabulary_size(), name));
     } else if ((choice == DraftChoice::Auto || choice == DraftChoice::Self) &&
-               model_.weights.layout().experts.empty()) {
+               model_.weights.layout().experts.empty() && lane.target->sequence().takes_trees()) {
         lane.drafters.push_back(std::make_unique<ModelDrafter>(*lane.target, model_.weights));
     }
 }

@@ -165,8 +165,8 @@ Forecast Estimator::estimate(const Outline& model, const Outline* draft,
                             " is a draft head, not a model.");
     const ModelSpec* guesser = shapes.head ? &*shapes.head : nullptr;
     if (draft != nullptr) guesser = &draft->shapes_->spec;
-    if (options.speculation.draft != DraftChoice::Auto || !shapes.spec.takes_trees ||
-        options.shortcuts.early_exit)
+    if (options.speculation.draft != DraftChoice::Auto ||
+        (guesser != nullptr && !guesser->takes_trees) || options.shortcuts.early_exit)
         guesser = nullptr;
 
     std::unique_ptr<LivePlanner> planner = machine_->planner(shapes.spec, guesser, options);

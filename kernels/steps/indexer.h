@@ -70,25 +70,34 @@ struct PoolKeys {
     static constexpr const char* name = "pool_keys";
     IndexerShape shape;
     IndexTreatment treatment;
-    const int32_t* positions = nullptr;
+    BatchView batch;
     Columns keys;
     float* partial_mean = nullptr;  ///< [size], of the block that is not whole yet.
     float* block_keys = nullptr;    ///< [blocks][size]
+    /// [entries][size]. If set, the batch is a chain of guesses, and leaves its means only here.
+    float* log = nullptr;
 
     [[nodiscard]] static int items() { return 1; }
     SPILLWAY_PORTABLE void run(int /*item*/) const {
         const float share = 1 / static_cast<float>(shape.block_tokens);
+        const int first_entry = batch.slots->first_slot - batch.slots->mask_start;
         for (int token = 0; token < keys.tokens; ++token) {
-            const int block = positions[token] / shape.block_tokens;
-            const int place = positions[token] % shape.block_tokens;
+            const int block = batch.positions[token] / shape.block_tokens;
+            const int place = batch.positions[token] % shape.block_tokens;
+            const float* before = mean_after(first_entry + token - 1);
+            float* mean = mean_after(first_entry + token);
             team::for_each(0, shape.size, [&](int i) {
-                partial_mean[i] = (place == 0 ? 0 : partial_mean[i]) + share * keys[token][i];
+                mean[i] = (place == 0 ? 0 : before[i]) + share * keys[token][i];
             });
             if (place + 1 < shape.block_tokens) continue;
-            treatment.apply(partial_mean, shape.size, block * shape.block_tokens,
+            treatment.apply(mean, shape.size, block * shape.block_tokens,
                             block_keys + static_cast<size_t>(block) * shape.size);
-            team::sum(0);  // All have read the mean before any starts the next.
+            team::meet();  // All have read the mean before any starts the next.
         }
+    }
+
+    [[nodiscard]] SPILLWAY_PORTABLE float* mean_after(int entry) const {
+        return log != nullptr && entry >= 0 ? log + entry * shape.size : partial_mean;
     }
 };
 

@@ -38,6 +38,7 @@ std::vector<int> DraftTree::best(int count) {
     // A later offer may have raised the chance of an ancestor.
     for (Guess& guess : std::span(nodes_).subspan(1))
         guess.chance = nodes_[guess.parent].chance * guess.step;
+    if (!may_branch_) return likeliest_chain(count);
     std::vector<int> order(nodes_.size());
     std::iota(order.begin(), order.end(), 0);
     count = std::min(count, size());
@@ -47,6 +48,18 @@ std::vector<int> DraftTree::best(int count) {
     });
     order.resize(count);
     return order;
+}
+
+std::vector<int> DraftTree::likeliest_chain(int count) const {
+    std::vector<int> favourites(nodes_.size());  // 0 for a leaf.
+    for (int node = 1; node < size(); ++node) {
+        int& favourite = favourites[nodes_[node].parent];
+        if (favourite == 0 || nodes_[node].step > nodes_[favourite].step) favourite = node;
+    }
+    std::vector chain{0};
+    while (std::ssize(chain) < count && favourites[chain.back()] != 0)
+        chain.push_back(favourites[chain.back()]);
+    return chain;
 }
 
 void DraftTree::learn(std::span<const Token> truth) {

@@ -35,7 +35,9 @@ public:
         float chance = 1;  ///< That its whole path comes true.
     };
 
-    DraftTree(Token root, int max_depth) : nodes_{{root}}, max_depth_(max_depth) {}
+    /// Without `may_branch`, only the likeliest child of each node is ever among the best.
+    DraftTree(Token root, int max_depth, bool may_branch = true)
+        : nodes_{{root}}, max_depth_(max_depth), may_branch_(may_branch) {}
 
     [[nodiscard]] int size() const { return static_cast<int>(nodes_.size()); }
     const Guess& operator[](int node) const { return nodes_[node]; }
@@ -56,6 +58,7 @@ private:
         TrackRecord* record = nullptr;
     };
 
+    [[nodiscard]] std::vector<int> likeliest_chain(int count) const;
     static uint64_t key(int parent, Token token) {
         return static_cast<uint64_t>(parent) << 32 | static_cast<uint32_t>(token);
     }
@@ -64,6 +67,7 @@ private:
     std::unordered_map<uint64_t, int> children_;
     std::vector<Offer> offers_;
     int max_depth_;
+    bool may_branch_;
 };
 
 }  // namespace spillway

@@ -45,9 +45,11 @@ int Speculator::step(std::span<Share> shares, std::span<const Segment> prompts,
     std::deque<DraftTree> trees;
     std::vector<TreeSizer::Entry> entries;
     for (const Share& share : shares) {
-        const int own_room = std::min(share.lane.target->sequence().tree_room(), room / count);
+        const Sequence& sequence = share.lane.target->sequence();
+        const int own_room = std::min(sequence.tree_room(), room / count);
         DraftTree& tree = trees.emplace_back(
-            share.text.back(), std::min({max_depth, share.max_tokens - 1, own_room - 1}));
+            share.text.back(), std::min({max_depth, share.max_tokens - 1, own_room - 1}),
+            sequence.takes_trees());
         for (const auto& drafter : share.lane.drafters)
             drafter->grow(tree, {share.text, share.sampler, sizer, own_room, stop});
         entries.push_back({tree, own_room});

@@ -110,7 +110,7 @@ ModelSpec read_qwen4exp(SpecReader& reader) {
     if (!ngram_layers.empty()) spec.ngrams = read_ngram_table(reader, spec);
 
     read_delta_hybrid(reader, false, spec);
-    spec.takes_trees = false;  // Its indexer and its n-grams keep state too.
+    spec.takes_trees = false;  // Its indexer's blocks are runs of slots.
     for (const LayerReader& layer : LayerReader::all(reader, spec)) {
         LayerSpec& parts = spec.layers[layer.index()];
         parts.mixer.streams = read_streams(reader, layer, "hc_attn", spec);

@@ -203,6 +203,60 @@ private Q_SLOTS:
         }
     }
 
+    void an_indexer_takes_a_chain_of_guesses_and_any_part_of_it_back_data() {
+        testing::add_device_rows();
+    }
+    void an_indexer_takes_a_chain_of_guesses_and_any_part_of_it_back() {
+        SPILLWAY_FETCH_DEVICE();
+        const LoadOptions load{.model = write("model.gguf", samples_.at("qwen4exp")),
+                               .device = device};
+        Session session(load);
+        Session plain(load);
+        session.load();
+        plain.load();
+        Context& context = session.context();
+        const Tokens text = some_tokens(140);
+        const int passes = context.runner().passes();
+        int steps = 0;
+        for (; context.size() < 120; ++steps) {
+            const int end = context.size() + 1 + steps % 7;
+            Tokens guesses(text.begin() + context.size(), text.begin() + end);
+            const int row = static_cast<int>(guesses.size()) - 1;
+            guesses.resize(12, 3);
+            context.extend(guesses, {Phase::Verify});
+            const Floats logits = row_of(context, row);
+            context.retain(std::span(text).first(end));
+            const int plain_row = plain.context().read_rest(std::span(text).first(end));
+            SPILLWAY_VERIFY_BELOW(relative_error(logits, row_of(plain.context(), plain_row)),
+                                  on_gpu ? 1e-2 : 1e-30);
+        }
+        QCOMPARE(context.runner().passes(), passes + steps);  // Nothing was read again.
+    }
+
+    void no_drafter_changes_a_token_of_a_model_that_takes_only_chains() {
+        LoadOptions load{.model = write("model.gguf", samples_.at("qwen4exp")),
+                         .device = DeviceChoice::Cpu,
+                         .vram_budget_bytes = 1 << 30,
+                         .context_tokens = 80,
+                         .threads = 1,
+                         .speculation = {DraftChoice::Off}};
+        int plain_passes = 0;
+        const std::vector<Tokens> expected = chat(load, plain_passes);
+        const auto draft = write("draft.gguf", samples_.at("llama"));
+        for (const Speculation& speculation :
+             {Speculation{.nodes = 8}, {.draft_model = draft, .nodes = 12}, Speculation()}) {
+            load.speculation = speculation;
+            for (const int resident : {1, 4}) {
+                load.resident_layers = resident;
+                int passes = 0;
+                QCOMPARE(chat(load, passes), expected);
+                QVERIFY(speculation.nodes == 0 || passes < plain_passes);
+            }
+        }
+        load.speculation = {.draft_model = load.model};
+        SPILLWAY_VERIFY_MENTIONS(warnings_of(load), "cannot guess a tree");
+    }
+
     void a_head_gives_the_logits_of_llama_cpp_data() { testing::add_device_rows(); }
     void a_head_gives_the_logits_of_llama_cpp() {
         SPILLWAY_FETCH_DEVICE();
@@ -403,9 +457,6 @@ private Q_SLOTS:
 
     void a_draft_or_head_that_is_not_used_is_warned_of() {
         const auto headed = write("head.gguf", heads_.at("qwen35"));
-        SPILLWAY_VERIFY_MENTIONS(warnings_of({.model = write("a.gguf", samples_.at("qwen4exp")),
-                                              .speculation = {.draft_model = headed}}),
-                                 "draft model is not used: this architecture's recurrent layers");
         SPILLWAY_VERIFY_MENTIONS(warnings_of({.model = headed, .shortcuts = {.early_exit = 0.9F}}),
                                  "early exit");
 
