@@ -1,6 +1,7 @@
 spillway_test(sampler LIBRARIES spillway_decode)
-spillway_test(speculation
-    LIBRARIES spillway_engine spillway_runtime spillway_test_support)
-target_compile_definitions(speculation_test PRIVATE QT_NO_KEYWORDS)
+foreach(name IN ITEMS shortcuts speculation)
+    spillway_test(${name} LIBRARIES spillway_engine spillway_runtime spillway_test_support)
+    target_compile_definitions(${name}_test PRIVATE QT_NO_KEYWORDS)
+endforeach()
 spillway_test(recurrent_speculation LIBRARIES spillway_runtime spillway_test_support)
 target_compile_definitions(recurrent_speculation_test PRIVATE QT_NO_KEYWORDS)

@@ -1,51 +1,19 @@
-// Speculation, which must change no reply, and the shortcuts, which must own up when they do.
-#include <QTemporaryDir>
+// Speculation, which must change no reply.
 #include <QTest>
 
 #include <fstream>
 #include <utility>
 
 #include "decode/draft/lookup_drafter.h"
-#include "engine/runtime/engine_client.h"
-#include "runtime/session.h"
+#include "decode_fixture.h"
 #include "spillway/tools.h"
 #include "support/compare.h"
 #include "support/devices.h"
-#include "support/random_model.h"
 
 using namespace spillway;
-using testing::EngineClient;
-using testing::error_message;
+using namespace spillway::testing;
 
 namespace {
-
-constexpr Sampling greedy{.temperature = 0};
-constexpr Sampling sampled{.temperature = 0.9F, .seed = 3};
-constexpr Sampling penalized{.temperature = 0.7F,
-                             .repeat_penalty = 1.3F,
-                             .presence_penalty = 0.4F,
-                             .frequency_penalty = 0.2F,
-                             .seed = 5};
-/// A random model repeats itself only if it is paid to.
-constexpr Sampling repetitive{.frequency_penalty = -2, .seed = 7};
-
-Request ask(const Sampling& sampling, int max_tokens = 40) {
-    return {.messages = {{"user", "Tell me more"}}, .sampling = sampling, .max_tokens = max_tokens};
-}
-
-/// One token for each of the bytes, after a few others.
-Request continue_bytes(size_t bytes, int max_tokens) {
-    std::string text(bytes, 0);
-    for (size_t i = 0; i < bytes; ++i) text[i] = static_cast<char>(1 + i * i % 7);
-    Request request = ask(repetitive, max_tokens);
-    request.raw_prompt = text;
-    return request;
-}
-
-ReplyStats write_reply(
-    Session& session, const Request& request, const std::function<void()>& before_pass = [] {}) {
-    return session.generate(request, {}, before_pass);
-}
 
 /// The size that a sizer settles on for a chain of likely guesses, given the time of a pass. It is
 /// told at first that every size takes a second.
@@ -65,38 +33,8 @@ int settled_size(float step_chance, const std::function<double(int)>& seconds_fo
 
 }  // namespace
 
-class SpeculationTest : public QObject {
+class SpeculationTest : public DecodeFixture {
     Q_OBJECT
-
-    std::filesystem::path write(const char* name, testing::RandomModelOptions options) {
-        std::filesystem::path path = folder_.filePath(name).toStdString();
-        options.tied_output = true;
-        testing::write_random_model(path, options);
-        return path;
-    }
-
-    /// Two of six layers stream from RAM.
-    [[nodiscard]] LoadOptions options(Speculation speculation = {DraftChoice::Off},
-                                      DeviceChoice device = DeviceChoice::Cpu) const {
-        return {.model = model_,
-                .device = device,
-                .resident_layers = 4,
-                .vram_budget_bytes = uint64_t{2} << 30,
-                .threads = 1,
-                .speculation = std::move(speculation),
-                .cpu_assist = false};
-    }
-
-    /// The model guesses for itself, so that paths are long.
-    [[nodiscard]] LoadOptions well_drafted() const {
-        return options({.draft_model = model_, .nodes = 24});
-    }
-
-    static EngineClient::Reply reply(const LoadOptions& load, const Request& request) {
-        EngineClient engine;
-        engine.load(load);
-        return engine.generate(request);
-    }
 
     /// Two turns for each kind of sampling, on one engine.
     static std::vector<std::vector<Token>> chats(const LoadOptions& load, int* passes = nullptr) {
@@ -115,11 +53,6 @@ class SpeculationTest : public QObject {
         }
         return replies;
     }
-
-    QTemporaryDir folder_;
-    std::filesystem::path model_ = write("model.gguf", {.layers = 6});
-    /// The model's first four layers: often right, often wrong.
-    std::filesystem::path draft_ = write("draft.gguf", {.layers = 4});
 
 private Q_SLOTS:
     void no_drafter_changes_a_token() {
@@ -157,7 +90,7 @@ private Q_SLOTS:
         QVERIFY(session.placement().reply_tokens_per_s > 100 * wrong);
     }
 
-    void at_default_settings_each_token_is_the_best_or_nearly_data() { testing::add_device_rows(); }
+    void at_default_settings_each_token_is_the_best_or_nearly_data() { add_device_rows(); }
     void at_default_settings_each_token_is_the_best_or_nearly() {
         SPILLWAY_FETCH_DEVICE();
         for (const std::filesystem::path& draft : {draft_, std::filesystem::path()}) {
@@ -223,9 +156,7 @@ private Q_SLOTS:
                                  "draft model");
     }
 
-    void a_draft_that_shares_the_noise_foresees_sampled_tokens_data() {
-        testing::add_device_rows();
-    }
+    void a_draft_that_shares_the_noise_foresees_sampled_tokens_data() { add_device_rows(); }
     void a_draft_that_shares_the_noise_foresees_sampled_tokens() {
         SPILLWAY_FETCH_DEVICE();
         const Request request = ask({.temperature = 1.5F, .top_p = 1, .min_p = 0, .seed = 2});
@@ -264,7 +195,7 @@ private Q_SLOTS:
 
     void the_end_of_a_turn_ends_an_accepted_path() {
         const std::vector<Token> whole = reply(options(), ask(sampled)).stats.tokens;
-        gguf::Writer model = testing::random_model({.layers = 6, .tied_output = true});
+        gguf::Writer model = random_model({.layers = 6, .tied_output = true});
         model.set("tokenizer.ggml.eos_token_id", static_cast<uint32_t>(whole[9]));
         LoadOptions load = well_drafted();
         load.model = folder_.filePath("ending.gguf").toStdString();
@@ -343,7 +274,7 @@ private Q_SLOTS:
         const std::span<const std::string> own = file.metadata().strings("tokenizer.ggml.tokens");
         std::vector<std::string> texts(own.begin(), own.end());
         std::swap(texts[400], texts[401]);
-        gguf::Writer other = testing::random_model({.layers = 1});
+        gguf::Writer other = random_model({.layers = 1});
         other.set("tokenizer.ggml.tokens", texts);
         other.write(larger);
         EngineClient engine;
@@ -364,122 +295,6 @@ private Q_SLOTS:
         QVERIFY(plan.layers_evicted_by_draft > 0);
         QCOMPARE(plan.resident_layers + plan.layers_evicted_by_draft, 6);
         QCOMPARE(engine.generate(ask(greedy)).text, reply(options(), ask(greedy)).text);
-    }
-
-    void skipped_layers_are_not_transferred_and_leave_no_trace() {
-        LoadOptions load = options();
-        load.resident_layers = 0;
-        const ReplyStats exact = reply(load, ask(sampled)).stats;
-        load.shortcuts.skip_threshold = 1;
-        const ReplyStats untouched = reply(load, ask(sampled)).stats;
-        QCOMPARE(untouched.tokens, exact.tokens);
-        QVERIFY(!untouched.is_lossy());
-
-        load.shortcuts.skip_threshold = 0;
-        Session session(load);
-        session.load();
-        const Traffic& traffic = session.planner()->traffic();
-        const TrafficCount loaded = traffic.count();
-        const ReplyStats lossy = write_reply(session, ask(sampled));
-        QCOMPARE(lossy.skipped_layers, 4);
-        QVERIFY(lossy.tokens != exact.tokens);
-        QCOMPARE(session.context().size(), lossy.prompt_tokens);
-        // The prompt's pass has six layers, the 39 others two, and the ring runs one ahead.
-        const WeightLayout layout = weight_layout(session.model().spec);
-        SPILLWAY_VERIFY_BELOW((traffic.count() - loaded).uploaded_bytes,
-                              (6 + 39 * 2 + 4) * layout.layers[0].bytes());
-    }
-
-    void a_layer_whose_keys_others_use_is_never_skipped() {
-        LoadOptions load = options();
-        load.model =
-            write("sharing.gguf", {.layers = 6, .architecture = "gemma4", .shared_layers = 2});
-        load.resident_layers = 0;
-        load.shortcuts.skip_threshold = 0;
-        Session session(load);
-        session.load();
-        write_reply(session, continue_bytes(100, 1));  // Leaves other keys in the reply's slots.
-        const ReplyStats stats = write_reply(session, ask(sampled));
-        QCOMPARE(stats.tokens, reply(load, ask(sampled)).stats.tokens);
-        QCOMPARE(stats.skipped_layers, 2);
-    }
-
-    void layers_are_judged_on_sixteen_tokens_wherever_a_batch_ends() {
-        LoadOptions load = options();
-        load.model = write(
-            "long.gguf",
-            {.layers = 6, .width = 64, .ffn = 64, .heads = 2, .head_size = 16, .context = 1024});
-        load.shortcuts.skip_threshold = 0;
-        Session session(load);
-        session.load();
-        int last_start = 0;
-        const ReplyStats stats =
-            write_reply(session, continue_bytes(session.context().batch_tokens(), 1),
-                        [&] { last_start = session.context().size(); });
-        QCOMPARE(stats.prompt_tokens - last_start, 16);
-    }
-
-    void early_exit_leaves_the_drafts_room_to_layers() {
-        LoadOptions load = options({.draft_model = draft_});
-        load.shortcuts.early_exit = 0.9F;
-        QCOMPARE(forecast(load).plan.vram.draft_bytes, 0U);
-    }
-
-    void early_exits_leave_the_cache_as_full_passes_would() {
-        std::vector<Token> text{1, 310, 320};
-        LoadOptions load = options();
-        load.shortcuts.early_exit = 0;
-        Session session(load);
-        session.load();
-        LayerShortcuts shortcuts = session.shortcuts();
-        std::vector<std::vector<float>> rows;
-        for (int i = 0; i < 15; ++i) {
-            text.push_back(330 + i);
-            const std::span<const float> logits = shortcuts.logits_after(text, {});
-            rows.emplace_back(logits.begin(), logits.end());
-        }
-        // Seventeen tokens were waiting at the fourteenth pass, which so went all the way.
-        QCOMPARE(shortcuts.early_exits(), 14);
-        std::vector<std::vector<float>> exact;
-        compute_logits(options(), text, [&](std::span<const float> logits) {
-            exact.emplace_back(logits.begin(), logits.end());
-        });
-        QVERIFY(rows[12] != exact[15]);
-        QCOMPARE(rows[13], exact[16]);
-        const std::span<const float> last =
-            session.context().logits(session.context().read_rest(text, {}));
-        QCOMPARE(std::vector(last.begin(), last.end()), exact.back());
-        QVERIFY(reply(load, ask(sampled)).stats.is_lossy());
-    }
-
-    void layers_are_requantised_only_while_they_stream_from_ram_data() {
-        testing::add_device_rows();
-    }
-    void layers_are_requantised_only_while_they_stream_from_ram() {
-        SPILLWAY_FETCH_DEVICE();
-        const auto logits_of = [](const LoadOptions& load) {
-            std::vector<float> all;
-            compute_logits(load, std::array{1, 400, 401}, [&](std::span<const float> row) {
-                all.insert(all.end(), row.begin(), row.end());
-            });
-            return all;
-        };
-        const LoadOptions exact = options({DraftChoice::Off}, device);
-        LoadOptions load = exact;
-        load.shortcuts.requant_q4k = true;
-        // Sixteen even levels leave an error of a sixteenth of a uniform weight's spread.
-        const double error = testing::relative_error(logits_of(load), logits_of(exact));
-        QVERIFY(error > 0);
-        SPILLWAY_VERIFY_BELOW(error, 0.2);
-
-        EngineClient engine;
-        QCOMPARE(engine.load(load).plan.ram.weights_bytes,
-                 forecast(exact).plan.ram.weights_bytes * 144 / 272);
-        QCOMPARE(engine.generate(ask(sampled)).stats.requantized_layers, 2);
-        engine.await<event::Placed>(engine->place(6));
-        const ReplyStats resident = engine.generate(ask(sampled)).stats;
-        QVERIFY(!resident.is_lossy());
-        QCOMPARE(resident.tokens, reply(exact, ask(sampled)).stats.tokens);
     }
 };
 

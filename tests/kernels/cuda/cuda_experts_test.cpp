@@ -6,18 +6,10 @@
 using namespace spillway;
 using namespace spillway::testing;
 
-class CudaExpertsTest : public QObject {
+class CudaExpertsTest : public CudaTest {
     Q_OBJECT
 
-    std::optional<DevicePair> devices_;
-    std::mt19937 random_{1};
-
 private Q_SLOTS:
-    void initTestCase() {
-        SPILLWAY_REQUIRE_GPU();
-        devices_.emplace();
-    }
-
     void experts_match_reference_in_two_waves_data() {
         QTest::addColumn<quint32>("type_id");
         QTest::addColumn<int>("tokens");

@@ -5,7 +5,7 @@
 using namespace spillway;
 using namespace spillway::testing;
 
-class CudaProductsTest : public QObject {
+class CudaProductsTest : public CudaTest {
     Q_OBJECT
 
     static void add_product_rows() {
@@ -24,15 +24,7 @@ class CudaProductsTest : public QObject {
         });
     }
 
-    std::optional<DevicePair> devices_;
-    std::mt19937 random_{1};
-
 private Q_SLOTS:
-    void initTestCase() {
-        SPILLWAY_REQUIRE_GPU();
-        devices_.emplace();
-    }
-
     void stacked_product_of_mixed_formats_matches_reference_data() { add_product_rows(); }
     void stacked_product_of_mixed_formats_matches_reference() {
         QFETCH(quint32, type_id);

@@ -117,4 +117,19 @@ struct DevicePair {
         make_cpu_device({.instruction_set = cpu::InstructionSet::Reference});
 };
 
+/// Without a GPU, all of its tests are skipped.
+class CudaTest : public QObject {
+    Q_OBJECT
+
+protected:
+    std::optional<DevicePair> devices_;
+    std::mt19937 random_{1};
+
+private Q_SLOTS:
+    void initTestCase() {
+        SPILLWAY_REQUIRE_GPU();
+        devices_.emplace();
+    }
+};
+
 }  // namespace spillway::testing

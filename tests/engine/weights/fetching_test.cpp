@@ -1,0 +1,181 @@
+// Who sees to weights that are in RAM: the card by itself, the host, or the CPU as a second engine.
+#include <QTest>
+
+#include <numeric>
+
+#include "device/cpu_device.h"
+#include "device/watched_device.h"
+#include "expert_fixture.h"
+#include "support/compare.h"
+#include "support/devices.h"
+#include "weights/measure.h"
+
+using namespace spillway;
+using namespace spillway::testing;
+
+class FetchingTest : public ExpertFixture {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void the_cpus_share_follows_the_rates_data() { add_device_rows(); }
+    void the_cpus_share_follows_the_rates() {
+        SPILLWAY_FETCH_DEVICE();
+        for (const std::filesystem::path& model : {dense_, experts_}) {
+            const LoadOptions load = options(model, device, 0);
+            const Floats expected = logits_for(load);
+            for (const auto& [rates, least, most] :
+                 {std::tuple{slow_cpu, 0.0, 0.0}, {even_rates, 0.3, 0.7}, {slow_link, 0.9, 1.0}}) {
+                Session session(load);
+                session.load();
+                assume(session, with_cpu(rates));
+                // The CPU device computes the same on either side. A GPU rounds differently.
+                SPILLWAY_VERIFY_BELOW(relative_error(logits_of(session), expected),
+                                      on_gpu ? 0.1 : 1e-30);
+                const uint64_t assisted = traffic_of(session, [&] {
+                                              logits_of(session, {1, 1, 1, 1});
+                                          }).assisted_bytes;
+                const WeightLayout layout = weight_layout(session.model().spec);
+                uint64_t streamed = layout.token_bytes() - layout.output.bytes();
+                if (model == experts_) streamed -= 4 * layout.layers.front().bytes();
+                const double share = static_cast<double>(assisted) / (4 * streamed);
+                QVERIFY2(share >= least && share <= most, std::to_string(share).c_str());
+                QCOMPARE(traffic_of(session, [&] { logits_of(session, {20}); }).assisted_bytes, 0U);
+            }
+        }
+    }
+
+    void the_cpu_is_left_out_where_uploads_hide_behind_the_devices_work() {
+        Session session(options(dense_, DeviceChoice::Cpu, 5));
+        session.load();
+        const auto assisted_bytes = [&](double compute_rate) {
+            assume(session, with_cpu({1e8, 1e8}, compute_rate));
+            return traffic_of(session, [&] { logits_of(session, {1, 1}); }).assisted_bytes;
+        };
+        QVERIFY(assisted_bytes(1e12) > 0);
+        QCOMPARE(assisted_bytes(1e8), 0U);
+    }
+
+    void experts_fetched_on_a_guess_change_no_logit_and_count_as_misses_data() {
+        add_device_rows();
+    }
+    void experts_fetched_on_a_guess_change_no_logit_and_count_as_misses() {
+        SPILLWAY_FETCH_DEVICE();
+        const Floats expected = logits_for(options(experts_, device));
+        const auto traffic_at = [&](double upload_rate) {
+            // With every expert in RAM the card would fetch, and not guess.
+            Session session(with_ram_for(options(experts_, device, 1), 3));
+            session.load();
+            assume(session, {.compute = 1e9, .upload = upload_rate});
+            const TrafficCount first = traffic_of(session, [&] {
+                logits_of(session, {1, 1, 1, 1, 1, 1});
+            });
+            return std::pair(first, logits_of(session));
+        };
+        const auto [plain, plain_logits] = traffic_at(1);
+        const auto [guessed, guessed_logits] = traffic_at(1e12);
+        QCOMPARE(plain_logits, expected);
+        QCOMPARE(guessed_logits, expected);
+        QVERIFY(guessed.uploaded_bytes > plain.uploaded_bytes);  // Some guesses are wrong.
+        QVERIFY(guessed.expert_misses >= plain.expert_misses);
+    }
+
+    void a_card_fetches_by_itself_what_the_host_would_and_changes_no_logit_data() {
+        add_device_rows();
+    }
+    void a_card_fetches_by_itself_what_the_host_would_and_changes_no_logit() {
+        SPILLWAY_FETCH_DEVICE();
+        const Floats expected = logits_for(options(experts_, device));
+        for (const int cached : {1, 3}) {
+            Session host(options(experts_, device, cached));
+            Session card(options(experts_, device, cached));
+            host.load();
+            card.load();
+            Footprint footprint = host.planner()->costs().footprint();
+            footprint.is_gpu = false;
+            host.weights().set_costs({footprint, {}});
+            assume(card, fast_link);
+            const auto traffic = [&](Session& session) {
+                return traffic_of(session, [&] {
+                    for (int chat = 0; chat < 3; ++chat) QCOMPARE(logits_of(session), expected);
+                });
+            };
+            const TrafficCount by_host = traffic(host);
+            const TrafficCount by_card = traffic(card);
+            QVERIFY(card.weights().recordable_version() && !host.weights().recordable_version());
+            QCOMPARE(by_card.expert_hits + by_card.expert_misses,
+                     by_host.expert_hits + by_host.expert_misses);
+            // Experts with equal counts may give way in another order.
+            SPILLWAY_VERIFY_BELOW(std::abs(1.0 * by_card.expert_hits / by_host.expert_hits - 1),
+                                  0.05);
+            SPILLWAY_VERIFY_BELOW(
+                std::abs(1.0 * by_card.uploaded_bytes / by_host.uploaded_bytes - 1), 0.05);
+            const Floats shares = card.planner()->traffic().cached_shares();
+            QCOMPARE(std::accumulate(shares.begin(), shares.end(), 0.0F), 1.0F * cached);
+            card.place(2);
+            QCOMPARE(logits_of(card), expected);
+        }
+    }
+
+    void the_host_takes_the_cache_back_where_the_cpus_share_pays() {
+        Session session(options(experts_, DeviceChoice::Cpu, 1));
+        session.load();
+        for (const auto& [rates, by_card] : {std::pair{slow_link, false}, {{1e6, 1e12}, true}}) {
+            assume(session, with_cpu(rates));
+            logits_of(session);
+            QCOMPARE(traffic_of(session, [&] { logits_of(session); }).assisted_bytes == 0, by_card);
+            QCOMPARE(session.weights().recordable_version().has_value(), by_card);
+        }
+    }
+
+    void a_pass_that_fails_before_its_fetches_leaves_no_slot_half_filled() {
+        const Floats expected = logits_for(options(experts_, DeviceChoice::Cpu));
+        const LoadOptions load = options(experts_, DeviceChoice::Cpu, 1);
+        int fetches_to_failure = 0;
+        const auto device = std::make_shared<WatchedDevice>(
+            open_device(load).device, [&](Queue& /*queue*/, const char* name, const auto& work) {
+                if (name == std::string_view(steps::FetchExperts::name) &&
+                    --fetches_to_failure == 0)
+                    throw Interrupted();
+                work();
+            });
+        Session session(load, {device, {.has_vram = true}});
+        session.load();
+        assume(session, fast_link);
+        fetches_to_failure = 3;
+        QVERIFY_THROWS_EXCEPTION(Interrupted, logits_of(session, {1}));
+        Session fresh(load);
+        fresh.load();
+        QCOMPARE(logits_of(session, {1}), logits_of(fresh, {1}));
+        QCOMPARE(logits_of(session), expected);
+    }
+
+    void the_links_rate_is_measured_if_ram_has_room_for_a_group() {
+        // A device whose clock says that every copy takes a millisecond for each 1,000 bytes.
+        struct Metered final : WatchedDevice, Queue {
+            Metered() : WatchedDevice(make_cpu_device({.threads = 1}), {}) {}
+            Queue& compute() override { return *this; }
+            Queue& transfer() override { return *this; }
+            void copy(void* /*to*/, const void* /*from*/, size_t bytes) override {
+                clock += std::chrono::microseconds(bytes);
+            }
+            using WatchedDevice::record;
+            void record(Fence& /*fence*/) override {}
+            void wait_for(Fence& /*fence*/) override {}
+            void finish() override {}
+            Timestamp stamp() override {
+                return [now = clock] { return now; };
+            }
+            std::chrono::steady_clock::time_point clock;
+        } card;
+        for (const std::filesystem::path& model : {dense_, experts_}) {
+            const WeightLayout layout = weight_layout(ModelFile(model).spec);
+            QVERIFY(!measure_assist(card, layout, 1, 100));
+            const AssistRates rates = measure_assist(card, layout, 1, 1 << 20).value();
+            QCOMPARE(std::lround(rates.upload), 1'000'000);
+            QVERIFY(std::isnormal(rates.cpu));
+        }
+    }
+};
+
+QTEST_GUILESS_MAIN(FetchingTest)
+#include "fetching_test.moc"
