@@ -140,11 +140,9 @@ struct DeltaRates {
 
 /// One token's, for one head.
 struct DeltaGates {
-    /// `row` is the token's projections.
-    SPILLWAY_PORTABLE DeltaGates(const DeltaShape& shape, const DeltaRates& rates, const float* row,
-                                 int head)
-        : strength(sigmoid(row[shape.strength_at(head)])),
-          decay(expf(rates.decay_rate * softplus(row[shape.step_at(head)] + rates.step_bias))) {}
+    SPILLWAY_PORTABLE DeltaGates(const DeltaRates& rates, float raw_strength, float raw_step)
+        : strength(sigmoid(raw_strength)),
+          decay(expf(rates.decay_rate * softplus(raw_step + rates.step_bias))) {}
 
     float strength;
     float decay;
@@ -179,14 +177,13 @@ private:
     float decay_;
 };
 
-// A head's result is its outputs times these two and the norm's weight.
-
+/// A head's result is its outputs times this, the norm's weight and the gate.
 SPILLWAY_PORTABLE float delta_output_scale(const DeltaNetSettings& net, float squares) {
     return 1 / sqrtf(squares / static_cast<float>(net.shape.size) + net.epsilon);
 }
 
-SPILLWAY_PORTABLE float delta_output_gate(const DeltaNetSettings& net, float z) {
-    return (net.sigmoid_gate ? 1 : z) * sigmoid(z);
+SPILLWAY_PORTABLE float delta_output_gate(const DeltaNetSettings& net, float z, float sigmoid_z) {
+    return (net.sigmoid_gate ? 1 : z) * sigmoid_z;
 }
 
 }  // namespace spillway

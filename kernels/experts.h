@@ -2,6 +2,8 @@
 // choice k of token t has the number t * used + k.
 #pragma once
 
+#include <array>
+
 #include "views.h"
 
 namespace spillway {
@@ -32,22 +34,25 @@ struct Routing {
     int used = 0;
     int32_t* choices = nullptr;        ///< [tokens][used]
     float* weights = nullptr;          ///< [tokens][used]
-    Activations scores;                ///< [tokens][experts]
+    Activations scores;                ///< [tokens][experts, or more]
     const float* bias = nullptr;       ///< [experts]; added to the scores.
     const float* rank_bias = nullptr;  ///< [experts]; sways the choice, but not the weights.
     RoutingRule rule;
-    const float* shared_router = nullptr;  ///< [width]; if set, it fills the next.
-    float* shared_scores = nullptr;        ///< [tokens]; their sigmoids weigh the shared expert.
+    /// [width]. If set, its score follows the others, and the sigmoid weighs the shared expert.
+    const float* shared_router = nullptr;
 
-    /// `router` has the others' rows.
-    [[nodiscard]] WeightMatrix shared_row(WeightMatrix router) const {
-        router.data = reinterpret_cast<const uint8_t*>(shared_router);
-        router.rows = 1;
-        return router;
+    /// With the shared expert's row, which may be empty.
+    [[nodiscard]] std::array<WeightMatrix, 2> stacked(const WeightMatrix& router) const {
+        WeightMatrix shared = router;
+        shared.data = reinterpret_cast<const uint8_t*>(shared_router);
+        shared.rows = shared_router != nullptr ? 1 : 0;
+        return {router, shared};
+    }
+    [[nodiscard]] SPILLWAY_PORTABLE float* scores_of(int token) const {
+        return scores.data + static_cast<size_t>(token) * scores.width;
     }
     [[nodiscard]] SPILLWAY_PORTABLE float score(int token, int expert) const {
-        return scores.data[static_cast<size_t>(token) * experts + expert] +
-               (bias != nullptr ? bias[expert] : 0);
+        return scores_of(token)[expert] + (bias != nullptr ? bias[expert] : 0);
     }
     [[nodiscard]] SPILLWAY_PORTABLE float affinity(float score, SoftmaxTerms softmax) const {
         return rule.uses_sigmoid ? sigmoid(score) : expf(score - softmax.peak) / softmax.total;
@@ -155,13 +160,22 @@ struct Mixture {
         const size_t width = results.width;
         float sum = 0;
         if (shared.data != nullptr) sum = shared.data[token * width + column];
-        if (routing.shared_scores != nullptr) sum *= sigmoid(routing.shared_scores[token]);
+        if (routing.shared_router != nullptr)
+            sum *= sigmoid(routing.scores_of(token)[routing.experts]);
+        const size_t first = static_cast<size_t>(token) * routing.used;
+        const float* result = results.data + first * width + column;
+        if (scales == nullptr && biases == nullptr) {  // With all its reads in flight at once.
+            SPILLWAY_UNROLLED_BY_8
+            for (int k = 0; k < routing.used; ++k)
+                sum += routing.weights[first + k] * result[k * width];
+            return sum;
+        }
         for (int k = 0; k < routing.used; ++k) {
-            const size_t choice = static_cast<size_t>(token) * routing.used + k;
-            float result = results.data[choice * width + column];
-            if (scales != nullptr) result *= scales[routing.choices[choice]];
-            if (biases != nullptr) result += biases[routing.choices[choice] * width + column];
-            sum += routing.weights[choice] * result;
+            const int expert = routing.choices[first + k];
+            float term = result[k * width];
+            if (scales != nullptr) term *= scales[expert];
+            if (biases != nullptr) term += biases[expert * width + column];
+            sum += routing.weights[first + k] * term;
         }
         return sum;
     }

@@ -8,6 +8,13 @@
 
 #include "quant/q8_0.h"
 
+/// For a loop whose reads a card should have in flight together.
+#ifdef __CUDA_ARCH__
+#define SPILLWAY_UNROLLED_BY_8 _Pragma("unroll 8")
+#else
+#define SPILLWAY_UNROLLED_BY_8
+#endif
+
 namespace spillway {
 
 /// [rows][columns] in GGUF's layout. `data` is a multiple of 16, and kernels may read up to the

@@ -85,6 +85,8 @@ Lane* Lanes::acquire(const Claim& claim) {
     // A chat that goes on loses nothing that it could want again.
     const auto shared = std::ranges::mismatch(seat->text, claim.text).in1 - seat->text.begin();
     if (seat->chat != claim.chat || shared < seat->prompt_tokens - prompt_tail_tokens) keep(*seat);
+    // To grow it, layers may have to move, which leaves the disk time to spare.
+    if (keeper_ && tokens > seat->capacity()) keeper_->expect(seat->target->sequence(), claim.text);
     if (!fit(*seat, claim)) {
         if (has_company) return nullptr;
         throw Error(fmt::format(

@@ -16,10 +16,7 @@ void choose_experts(Device& device, const ModelSpec& spec, const Parameters& vec
 }
 
 void LayerPass::mix_experts(const MixtureSpec& experts) {
-    if (experts.shared_router) {
-        x_.experts.routing.shared_router = vectors_[experts.shared_router];
-        x_.experts.routing.shared_scores = x_.shared_scores;
-    }
+    x_.experts.routing.shared_router = vectors_[experts.shared_router];
     choose_experts(device_, spec_, vectors_, index_, x_.input, x_.normed, x_.experts.routing);
     if (pass_.taps != nullptr)
         pass_.taps->after_router(index_, x_.input.tokens, x_.experts.routing);

@@ -70,8 +70,7 @@ WorkspaceLayout::WorkspaceLayout(const ModelSpec& spec, const DeviceTraits& trai
     const int used = spec.used_experts;
     choices = take(sizeof(int32_t) * tokens * used);
     choice_weights = floats(used);
-    expert_scores = floats(spec.experts);
-    shared_scores = floats(used > 0 ? 1 : 0);
+    expert_scores = floats(used > 0 ? spec.experts + 1 : 0);  // One is the shared expert's.
     expert_indices =
         take(sizeof(int32_t) * spillway::expert_indices(batch_tokens * used, spec.experts));
     expert_inputs = operand(used * padded_width(spec.width));
@@ -164,14 +163,13 @@ PassBuffers Workspace::buffers(int tokens, int layer) const {
                     .routing = {spec_.experts, spec_.used_experts,
                                 memory_.as<int32_t>(layout_.choices),
                                 memory_.as<float>(layout_.choice_weights),
-                                floats(layout_.expert_scores, spec_.experts)},
+                                floats(layout_.expert_scores, spec_.experts + 1)},
                     .activation = spec_.activation,
                     .indices = memory_.as<int32_t>(layout_.expert_indices),
                     .gathered = {memory_.data() + layout_.expert_inputs, choices, widths.expert},
                     .hidden = {memory_.data() + layout_.expert_hidden, choices,
                                widths.expert_hidden},
                     .results = {memory_.as<float>(layout_.expert_results), choices, widths.expert}},
-        .shared_scores = memory_.as<float>(layout_.shared_scores),
         .ngrams = floats(layout_.ngrams, spec_.width),
         .states = floats(layout_.states, spec_.state_width()),
         .taps = floats(layout_.taps, taps_width(spec_)),

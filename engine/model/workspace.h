@@ -30,7 +30,6 @@ struct WorkspaceLayout {
     size_t choices = 0;
     size_t choice_weights = 0;
     size_t expert_scores = 0;
-    size_t shared_scores = 0;
     size_t expert_indices = 0;
     size_t expert_inputs = 0;
     size_t expert_hidden = 0;
@@ -69,7 +68,6 @@ struct PassBuffers {
     Operand gated_input;
     Operand embedded;  ///< The residual before the first layer.
     ExpertWork experts;
-    float* shared_scores = nullptr;
     Activations ngrams;  ///< Each token's rows of the NgramTable.
     Activations states;  ///< A draft head's input states; after the last layer, the final ones.
     Activations taps;    ///< The inputs of ModelSpec::tapped_layers, side by side.

@@ -18,10 +18,10 @@ constexpr double layer_start_s = 30e-6;
 constexpr double mixture_layer_start_s = 40e-6;
 /// To bring a result to the CPU's threads, and to start the card again on theirs.
 constexpr double round_trip_s = 50e-6;
-/// A card that runs its own cache takes this long a layer to look its experts up, and its kernels
-/// then read RAM at this share of a copy's rate.
-constexpr double card_look_up_s = 6e-6;
-constexpr double card_link_use = 0.9;
+/// What a layer takes besides its experts' bytes: 67 to 130 us if the host waits for its router,
+/// and 5 if the card looks them up. The card's kernels read RAM as fast as a copy does.
+constexpr double router_wait_s = 90e-6;
+constexpr double card_look_up_s = 5e-6;
 /// From a layer's last expert to the next router's choice, in the 30B-A3B.
 constexpr double between_experts_s = 150e-6;
 /// The CPU and the link never finish a layer's experts quite together.
@@ -134,18 +134,17 @@ double CostModel::host_fetch_seconds(double bytes, int tokens) const {
     if (speeds_.assist && tokens <= CpuAssist::max_tokens)
         rate = std::max(rate, expert_assist_use * (speeds_.assist->cpu + speeds_.assist->upload));
     const auto layers = static_cast<double>(footprint_.layer_bytes.size());
-    return seconds_for(bytes, rate) + (footprint_.is_gpu ? round_trip_s * layers : 0);
+    return seconds_for(bytes, rate) + (footprint_.is_gpu ? router_wait_s * layers : 0);
 }
 
 double CostModel::card_fetch_seconds(double bytes) const {
     const auto layers = static_cast<double>(footprint_.layer_bytes.size());
-    return seconds_for(bytes, card_link_use * speeds_.upload) + card_look_up_s * layers;
+    return seconds_for(bytes, speeds_.upload) + card_look_up_s * layers;
 }
 
-bool CostModel::card_should_fetch(double miss_share, bool does_now) const {
-    const double bytes = miss_share * footprint_.active_share * sum_of(footprint_.layer_bytes);
-    const double bias = does_now ? 1 + least_assist_gain : 1 - least_assist_gain;
-    return footprint_.is_gpu && card_fetch_seconds(bytes) < bias * host_fetch_seconds(bytes, 1);
+Seconds CostModel::card_fetch_gain(uint64_t missing_bytes, int tokens) const {
+    const auto bytes = static_cast<double>(missing_bytes);
+    return Seconds(host_fetch_seconds(bytes, tokens) - card_fetch_seconds(bytes));
 }
 
 CostModel::Stages CostModel::stages(const Placement& placement, int tokens) const {

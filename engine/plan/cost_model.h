@@ -100,10 +100,9 @@ public:
 
     /// The card may fetch a pass's missing experts by itself up to this size.
     static constexpr int max_card_fetch_tokens = 64;
-    /// Whether it should, where so many of the choices miss. The host would wait for each router,
-    /// but could give the CPU a share. A change has its cost, so near a tie things stay as they
-    /// are.
-    [[nodiscard]] bool card_should_fetch(double miss_share, bool does_now) const;
+    /// What that saves a pass that misses so much; it may be negative. The host would wait for each
+    /// router, but could give the CPU a share.
+    [[nodiscard]] Seconds card_fetch_gain(uint64_t missing_bytes, int tokens) const;
     /// How many of a layer's missing experts the CPU should take.
     [[nodiscard]] int experts_for_cpu(int missing, uint64_t expert_bytes) const;
     /// The experts that may be uploaded to the cache for each that the CPU takes.

@@ -153,6 +153,10 @@ void Session::measure_loaded(double probed_disk_rate) {
     planner_->change_costs([&](CostModel& costs) {
         costs.speeds().disk = disk_rate;
         costs.speeds().compute = compute_rate;
+        // That is then the output matrix's, and a mixture's time goes mostly to its kernels'
+        // starts.
+        if (costs.footprint().has_experts() && !loaded_->weights.all_resident())
+            costs.assume_compute(compute_rate);
         costs.speeds().draft_compute = draft_rate;
     });
     share_costs();

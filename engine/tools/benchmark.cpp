@@ -193,8 +193,13 @@ BenchResult benchmark(const LoadOptions& options, const BenchOptions& bench) {
                                     std::bind_front(&Timeline::watch_disk, &timeline));
     result.load_time = opening.elapsed();
     std::optional<RouteReplay> routes;
-    if (!bench.routes.empty())
-        routes.emplace(bench.routes, session.model().spec, *session.device().device);
+    if (!bench.routes.empty()) {
+        const ModelSpec& spec = session.model().spec;
+        const double used =
+            routes.emplace(bench.routes, spec, *session.device().device).used_experts();
+        session.planner()->change_costs(
+            [&](CostModel& costs) { costs.footprint().active_share = used / spec.experts; });
+    }
     const Telemetry before = session.planner()->survey();
     result.ceilings =
         measure_ceilings(session, session.feasible_plan(options.resident_layers), Seconds(4));

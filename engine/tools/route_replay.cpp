@@ -73,6 +73,7 @@ RouteReplay::RouteReplay(const std::filesystem::path& file, const ModelSpec& spe
             if (token->second.contains(layer)) chosen = &token->second.at(layer);
             if (chosen == nullptr)
                 throw Error(fmt::format("{} has no experts for layer {}.", file.string(), layer));
+            used_experts_ = std::max(used_experts_, static_cast<int>(chosen->size()));
             row -= used;
             for (size_t i = 0; i < used; ++i) row[i] = (*chosen)[i % chosen->size()];
         }

@@ -16,6 +16,8 @@ public:
 
     [[nodiscard]] int prompt_tokens() const { return prompt_tokens_; }
     [[nodiscard]] int reply_tokens() const { return tokens_ - prompt_tokens_; }
+    /// The most that a token has, before they are repeated.
+    [[nodiscard]] int used_experts() const { return used_experts_; }
     /// The next pass starts at this token, counted from the prompt's first.
     void seek(int token) { first_ = token; }
 
@@ -26,6 +28,7 @@ private:
     Buffer choices_;  ///< Mapped RAM: [layers][tokens][used experts].
     int prompt_tokens_ = 0;
     int tokens_ = 0;
+    int used_experts_ = 0;
     int first_ = 0;
 };
 

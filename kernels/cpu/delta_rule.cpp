@@ -110,9 +110,10 @@ void run_delta_rule(Activations projected, const DeltaNetSettings& net, int head
         const float* query = row + net.shape.query_at(head);
         const float* key = row + net.shape.key_at(head);
         float* values = row + net.shape.value_at(head);
-        const DeltaStep step(net, {net.shape, {net, head}, row, head},
-                             {dot_heads(query, query, size), dot_heads(key, key, size),
-                              dot_heads(query, key, size)});
+        const DeltaStep step(
+            net, {{net, head}, row[net.shape.strength_at(head)], row[net.shape.step_at(head)]},
+            {dot_heads(query, query, size), dot_heads(key, key, size),
+             dot_heads(query, key, size)});
         for (int i = 0; i < size; ++i) {
             float* memory = matrix + i * size;
             const float correction = step.correction(values[i], dot_heads(memory, key, size));
@@ -126,7 +127,8 @@ void run_delta_rule(Activations projected, const DeltaNetSettings& net, int head
         float* results =
             static_cast<float*>(out.data) + token * padded_width(out.width) + head * size;
         for (int i = 0; i < size; ++i)
-            results[i] = values[i] * scale * net.norm_weight[i] * delta_output_gate(net, z[i]);
+            results[i] = values[i] * scale * net.norm_weight[i] *
+                         delta_output_gate(net, z[i], sigmoid(z[i]));
     }
 }
 

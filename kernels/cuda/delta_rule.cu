@@ -4,8 +4,9 @@
 //     u(i)   = strength(i) * (v(i) - d(i) S k(i) - sum over its ancestors j of d(i, j) k(i).k(j)
 //     u(j)) out(i) = d(i) S q(i) + sum over itself and its ancestors j of d(i, j) q(i).k(j) u(j)
 //
-// Eight warps hold S, and a ninth solves that triangular system. A chain updates S after each
-// chunk. A tree never does, and finds its ancestors of earlier chunks in the log.
+// Each of sixteen warps convolves a token. Eight of them hold S, and a ninth solves that triangular
+// system. A chain updates S after each chunk. A tree never does, and finds its ancestors of earlier
+// chunks in the log.
 #include "cuda/delta_rows.cuh"
 
 namespace spillway::cuda {
@@ -13,30 +14,37 @@ namespace {
 
 using namespace delta;
 
-constexpr int threads = (row_warps + 1) * warp_lanes;
+constexpr int threads = chunk_tokens * warp_lanes;
+constexpr int warp_rows = 16;
+constexpr int row_warps = max_delta_size / warp_rows;
 
-/// Calls `body(part, element, channel)` for the head's channels, shared out over the block.
-template <class Body>
-__device__ __forceinline__ void for_each_channel(const DeltaJob& job, Body body) {
-    const int element = threadIdx.x;
-    if (element >= job.net.shape.size) return;
-#pragma unroll
-    for (int part = 0; part < DeltaParts; ++part)
-        body(part, element, job.first_channel(part) + element);
-}
+/// A thread's element of one of the head's parts, or of the norm after them.
+struct OwnChannel {
+    __device__ explicit OwnChannel(const DeltaJob& job)
+        : exists(part < DeltaParts && element < job.net.shape.size),
+          channel(exists ? job.first_channels[part]() + element : 0),
+          taps(job.net.convolution + channel * convolution_taps),
+          history(job.state + job.net.shape.history_at(channel)) {}
 
-__device__ __forceinline__ void stage_convolution(const DeltaJob& job, Chunk& chunk, bool fresh) {
-    for_each_channel(job, [&](int part, int element, int channel) {
+    __device__ void stage(const DeltaJob& job, Chunk& chunk, bool fresh) const {
+        if (part == DeltaParts)
+            chunk.norm_weight[element] =
+                element < job.net.shape.size ? job.net.norm_weight[element] : 0;
+        if (!exists) return;
 #pragma unroll
-        for (int i = 0; i < convolution_taps; ++i)
-            chunk.taps[part][i][element] = job.net.convolution[channel * convolution_taps + i];
+        for (int i = 0; i < convolution_taps; ++i) chunk.taps[part][i][element] = taps[i];
 #pragma unroll
-        for (int i = 0; i < earlier_inputs; ++i) {
-            chunk.history[part][i][element] =
-                fresh ? 0 : job.state[job.net.shape.history_at(channel) + i];
-        }
-    });
-}
+        for (int i = 0; i < earlier_inputs; ++i)
+            chunk.history[part][i][element] = fresh ? 0 : history[i];
+    }
+
+    int part = threadIdx.x / max_delta_size;
+    int element = threadIdx.x % max_delta_size;
+    bool exists;
+    int channel;
+    const float* taps;
+    float* history;
+};
 
 /// For the ninth warp, whose rows are keys.
 __device__ __forceinline__ void store_dots(const Chunk& chunk, TokenSums& keys, TokenSums& queries,
@@ -73,7 +81,8 @@ __global__ void __launch_bounds__(threads, 1)
     const BatchSlots slots = *job.batch.slots;
     const bool fresh = (IsTree ? slots.mask_start : slots.first_slot) == 0;
     const bool has_rows = warp_index() < row_warps;
-    const int first_row = 16 * warp_index();
+    const bool solves = warp_index() == row_warps;
+    const int first_row = warp_rows * warp_index();
     const auto saved_row = [&](int row) {
         return first_row + row < size ? job.matrix() + (first_row + row) * size : nullptr;
     };
@@ -81,31 +90,32 @@ __global__ void __launch_bounds__(threads, 1)
         return log.corrections(entry)[job.head() * size + first_row + row];
     };
     constexpr int line_floats = prefetch_line_bytes / sizeof(float);
+#pragma unroll 1
     for (int at = line_floats * threadIdx.x; at < size * size; at += line_floats * threads)
         prefetch_to_l2(job.matrix() + at);
-    for_each_channel(job, [&](int /*part*/, int /*element*/, int channel) {
-        prefetch_to_l2(job.net.convolution + channel * convolution_taps);
-        prefetch_to_l2(job.state + shape.history_at(channel));
-    });
-    WarpTokens<IsTree> tokens(job, chunk, slots);
+    prefetch_to_l2(OwnChannel(job).taps);
+    prefetch_to_l2(OwnChannel(job).history);
+    WarpToken<IsTree> token(job, chunk, slots);
     await_previous_kernel();
 
-    stage_convolution(job, chunk, fresh);
+    token.prefetch(0);
     Rows rows;
     rows.load(fresh ? 0 : size, saved_row);
+    OwnChannel(job).stage(job, chunk, fresh);
     __syncthreads();
     const bool is_last = !IsTree && threadIdx.x == threads - 1 && job.is_last_of_group();
 
     for (int first = 0; first < job.batch.tokens; first += chunk_tokens) {
         const int count = min(chunk_tokens, job.batch.tokens - first);
-        if (has_rows) tokens.prepare(first);
+        token.prepare(first);
         __syncthreads();
 
-        if (!has_rows) rows.load(max_delta_size, [&](int j) { return +chunk.parts[Key][j]; });
+        token.prefetch(first + chunk_tokens);
+        if (solves) rows.load(max_delta_size, [&](int j) { return +chunk.parts[Key][j]; });
         TokenSums keys;
         TokenSums queries;
-        rows.multiply(chunk, keys, queries);
-        if (!has_rows) {
+        if (has_rows || solves) rows.multiply(chunk, keys, queries);
+        if (solves) {
             store_dots(chunk, keys, queries, chunk.own);
             solve(chunk);
         }
@@ -113,7 +123,7 @@ __global__ void __launch_bounds__(threads, 1)
 
         TokenSums recalled;
         TokenSums outputs;
-        for (int end = IsTree ? tokens.entry_of(first) : 0; end > 0; end -= chunk_tokens) {
+        for (int end = IsTree ? token.entry_of(first) : 0; end > 0; end -= chunk_tokens) {
             const int start = end - chunk_tokens;
             TokenSums logged;
             if (has_rows) {
@@ -121,17 +131,17 @@ __global__ void __launch_bounds__(threads, 1)
                     if (start + j >= 0 && first_row + row < size)
                         correction = logged_correction(row, start + j);
                 });
-                tokens.add_logged_decays(first, start);
-            } else {
+            } else if (solves) {
                 rows.load(size, [&](int j) {
-                    return start + j < 0 ? nullptr
-                                         : log.keys(start + j) + shape.key_head(job.head()) * size;
+                    return start + j < 0 ? nullptr : log.keys(start + j) + job.key_head() * size;
                 });
                 rows.multiply(chunk, keys = {}, queries = {});
             }
+            token.add_logged_decays(first, start);
             __syncthreads();
-            if (!has_rows) store_dots(chunk, keys, queries, chunk.logged);
+            if (solves) store_dots(chunk, keys, queries, chunk.logged);
             __syncthreads();
+            if (!has_rows) continue;
             recalled.add_product(logged, chunk.logged.keys);
             outputs.add_product(logged, chunk.logged.queries);
         }
@@ -148,7 +158,7 @@ __global__ void __launch_bounds__(threads, 1)
             corrections.for_each([&](int row, int i, float& correction) {
                 correction = to_tf32(correction);
                 if (IsTree && i < count && first_row + row < size)
-                    logged_correction(row, tokens.entry_of(first + i)) = correction;
+                    logged_correction(row, token.entry_of(first + i)) = correction;
             });
             outputs.add_product(corrections, chunk.own.queries);
             outputs.for_each([&](int row, int i, float sum) { values[i][first_row + row] = sum; });
@@ -160,32 +170,52 @@ __global__ void __launch_bounds__(threads, 1)
             }
         }
         __syncthreads();
-        if (has_rows) tokens.write_outputs(first);
+        token.write_output(first);
     }
     if constexpr (IsTree) return;
 
     rows.store(size, saved_row);
     const bool saves_all = __syncthreads_or(is_last) != 0;
-    for_each_channel(job, [&](int part, int element, int channel) {
+    const OwnChannel own(job);
+    if (!own.exists || (!saves_all && own.part != Value)) return;
 #pragma unroll
-        for (int i = 0; i < earlier_inputs; ++i) {
-            if (!saves_all && part != Value) continue;
-            job.state[shape.history_at(channel) + i] =
-                tokens.inputs(job.batch.tokens - earlier_inputs + i, part)[element];
-        }
-    });
+    for (int i = 0; i < earlier_inputs; ++i)
+        own.history[i] = token.inputs(job.batch.tokens - earlier_inputs + i, own.part)[own.element];
+}
+
+/// `of_head` is linear in a head's key head, and in its place among those that share it.
+template <class OfHead>
+ByHead by_head(const DeltaShape& shape, OfHead of_head) {
+    const int first = of_head(0);
+    return {first, of_head(shape.grouped ? shape.group() : 1) - first,
+            of_head(shape.grouped ? 1 : shape.key_heads) - first};
 }
 
 }  // namespace
 
 cudaError_t run_delta_net(const LaunchContext& context, Activations projected,
                           const DeltaNetSettings& net, BatchView batch, float* state, Operand out) {
-    if (net.shape.key_heads > context.multiprocessors * partials_per_multiprocessor)
+    const DeltaShape& shape = net.shape;
+    if (shape.key_heads > context.multiprocessors * partials_per_multiprocessor)
         return cudaErrorInvalidValue;
-    const DeltaJob job{projected, net, batch, state, out, context.arrivals};
-    const Grid grid{dim3(net.shape.heads), threads};
+    DeltaJob job{projected, net, batch, state, out, context.arrivals};
+    job.head = by_head(shape, [](int head) { return head; });
+    for (int part = 0; part < DeltaParts; ++part) {
+        const auto channel = [&](int head) {
+            return (part * shape.key_heads + (part == Value ? head : shape.key_head(head))) *
+                   shape.size;
+        };
+        job.first_channels[part] = by_head(shape, channel);
+        job.columns[part] =
+            by_head(shape, [&](int head) { return shape.column_of(channel(head)); });
+    }
+    job.z_at = by_head(shape, [&](int head) { return shape.z_at(head); });
+    job.strength_at = by_head(shape, [&](int head) { return shape.strength_at(head); });
+    job.step_at = by_head(shape, [&](int head) { return shape.step_at(head); });
+
+    const Grid grid{dim3(shape.key_heads, shape.group()), threads};
     if (net.log != nullptr) return launch<delta_chunks_kernel<true>>(context, grid, job);
-    if (batch.tokens == 1) return launch_delta_token(context, job);
+    if (batch.tokens == 1) return launch_delta_token(context, job, grid.blocks);
     return launch<delta_chunks_kernel<false>>(context, grid, job);
 }
 

@@ -55,8 +55,8 @@ __global__ void __launch_bounds__(threads)
     const int part = threadIdx.x / max_delta_size;
     const int element = threadIdx.x % max_delta_size;
     const bool convolves = part < DeltaParts && element < size;
-    const int channel = convolves ? job.first_channel(part) + element : 0;
-    const int input_at = shape.column_of(channel);
+    const int channel = convolves ? job.first_channels[part]() + element : 0;
+    const int input_at = convolves ? job.columns[part]() + element : 0;
 #pragma unroll
     for (int i = 0; i < warp_rows; ++i) {
         if (has_rows) prefetch_to_l2(saved + i * size);
@@ -69,13 +69,13 @@ __global__ void __launch_bounds__(threads)
 
     const float input = job.projected.data[input_at];
     Convolution convolution(job.net, job.state, channel, fresh);
-    const float z = element < size ? job.projected.data[shape.z_at(job.head()) + element] : 0;
+    const float z = element < size ? job.projected.data[job.z_at() + element] : 0;
     const float norm_weight = element < size ? job.net.norm_weight[element] : 0;
     float4 rows[warp_rows];
 #pragma unroll
     for (int i = 0; i < warp_rows; ++i)
         rows[i] = has_rows && !fresh ? four_at(saved + i * size) : float4{};
-    const DeltaGates gates(shape, rates, job.projected.data, job.head());
+    const DeltaGates gates = job.gates(rates, 0);
     if (part < DeltaParts) parts[part][element] = convolves ? convolution.next(input) : 0;
     __syncthreads();
 
@@ -92,13 +92,14 @@ __global__ void __launch_bounds__(threads)
     const float4 outputs = four_at(parts[Value] + column);
     const float scale = delta_output_scale(job.net, warp_sum(dot_four(outputs, outputs)));
     store_operand(row_of(job.out, 0) + job.head() * size, element, size,
-                  parts[Value][element] * scale * norm_weight * delta_output_gate(job.net, z));
+                  parts[Value][element] * scale * norm_weight *
+                      delta_output_gate(job.net, z, fast_sigmoid(z)));
 }
 
 }  // namespace
 
-cudaError_t launch_delta_token(const LaunchContext& context, const DeltaJob& job) {
-    return launch<delta_token_kernel>(context, {dim3(job.net.shape.heads), threads}, job);
+cudaError_t launch_delta_token(const LaunchContext& context, const DeltaJob& job, dim3 heads) {
+    return launch<delta_token_kernel>(context, {heads, threads}, job);
 }
 
 }  // namespace spillway::cuda

@@ -80,6 +80,10 @@ __device__ inline void prefetch_to_l2(const void* global) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
 }
 
+__device__ inline void prefetch_to_l1(const void* global) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(global));
+}
+
 /// Closes a group of this thread's copies.
 __device__ inline void commit_copies() {
     asm volatile("cp.async.commit_group;" ::: "memory");

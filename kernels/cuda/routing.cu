@@ -40,9 +40,7 @@ __global__ void __launch_bounds__(score_threads)
         sum += part.y;
     }
     const float scale = rsqrtf(squares / static_cast<float>(width) + norm.epsilon);
-    float* score = is_shared ? routing.shared_scores + blockIdx.y
-                             : row_of(routing.scores, blockIdx.y) + blockIdx.x;
-    if (threadIdx.x == 0) *score = sum * scale;
+    if (threadIdx.x == 0) routing.scores_of(blockIdx.y)[blockIdx.x] = sum * scale;
     for (int first = blockIdx.x * score_threads; first < width;
          first += gridDim.x * score_threads) {
         const int i = first + threadIdx.x;
@@ -142,16 +140,11 @@ __global__ void __launch_bounds__(warp_lanes) choose_kernel(Routing routing) {
 cudaError_t score(const LaunchContext& context, const Normalization& in, const WeightMatrix& router,
                   const Routing& routing) {
     const int tokens = in.in.tokens;
-    const bool has_shared = routing.shared_router != nullptr;
-    if (tokens <= max_ungrouped_tokens && in.weight != nullptr) {
-        const Grid grid{dim3(routing.experts + (has_shared ? 1 : 0), tokens), score_threads};
-        return launch<score_kernel>(context, grid, in, reinterpret_cast<const float*>(router.data),
-                                    routing);
-    }
-    const cudaError_t status = project(context, in.out, {&router, 1}, routing.scores, in);
-    if (status != cudaSuccess || !has_shared) return status;
-    const WeightMatrix shared = routing.shared_row(router);
-    return project(context, in.out, {&shared, 1}, {routing.shared_scores, tokens, 1});
+    if (tokens > max_ungrouped_tokens || in.weight == nullptr)
+        return project(context, in.out, routing.stacked(router), routing.scores, in);
+    const int rows = routing.experts + (routing.shared_router != nullptr ? 1 : 0);
+    return launch<score_kernel>(context, {dim3(rows, tokens), score_threads}, in,
+                                reinterpret_cast<const float*>(router.data), routing);
 }
 
 }  // namespace

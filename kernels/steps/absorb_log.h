@@ -13,32 +13,45 @@ struct AbsorbDeltas {
     float* state = nullptr;
     LoggedPath path;
 
-    [[nodiscard]] SPILLWAY_PORTABLE Elements matrices() const {
-        return {log.shape.heads, {log.shape.size * log.shape.size}};
+    /// An item has so many rows of a head's matrix, or else some channels.
+    static constexpr int item_rows = delta_size_step;
+
+    [[nodiscard]] SPILLWAY_PORTABLE int row_items() const {
+        return log.shape.heads * log.shape.size / item_rows;
     }
     [[nodiscard]] SPILLWAY_PORTABLE Runs<team::largest> channels() const {
         return {log.shape.channels()};
     }
-    [[nodiscard]] int items() const { return matrices().count() + channels().count(); }
+    [[nodiscard]] int items() const { return row_items() + channels().count(); }
 
     SPILLWAY_PORTABLE void run(int item) const {
-        if (item < matrices().count())
-            return matrices().for_each(item, [&](int head, int at) { update(head, at); });
-        channels().for_each(item - matrices().count(), [&](int channel) { shift(channel); });
+        if (item >= row_items())
+            return channels().for_each(item - row_items(), [&](int channel) { shift(channel); });
+        const int first_row = item * item_rows;
+        const int head = first_row / log.shape.size;
+        const int first_key = log.shape.key_head(head) * log.shape.size;
+        team::for_each(0, log.shape.size,
+                       [&](int column) { update(head, first_row, column, first_key + column); });
     }
 
-    SPILLWAY_PORTABLE void update(int head, int at) const {
-        const int size = log.shape.size;
-        const int row = head * size + at / size;
-        const int key = log.shape.key_head(head) * size + at % size;
-        float& element = state[head * size * size + at];
-        float value = path.fresh ? 0 : element;
+    SPILLWAY_PORTABLE void update(int head, int first_row, int column, int key) const {
+        const size_t size = log.shape.size;
+        float* elements = state + first_row * size + column;
+        float values[item_rows];
+        SPILLWAY_UNROLLED
+        for (int row = 0; row < item_rows; ++row)
+            values[row] = path.fresh ? 0 : elements[row * size];
         for (int i = 0; i < path.count; ++i) {
             const int entry = path.entries[i];
-            value = updated(value, log.decays(entry)[head], log.corrections(entry)[row],
-                            log.keys(entry)[key]);
+            SPILLWAY_UNROLLED
+            for (int row = 0; row < item_rows; ++row) {
+                values[row] =
+                    updated(values[row], log.decays(entry)[head],
+                            log.corrections(entry)[first_row + row], log.keys(entry)[key]);
+            }
         }
-        element = value;
+        SPILLWAY_UNROLLED
+        for (int row = 0; row < item_rows; ++row) elements[row * size] = values[row];
     }
 
     SPILLWAY_PORTABLE void shift(int channel) const {

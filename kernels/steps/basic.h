@@ -53,7 +53,7 @@ struct GroupNorm {
         const float* from = in[item / groups];
         float* to = out[item / groups];
         const float scale = team::inverse_rms(from + first, size, epsilon);
-        team::for_each(first, first + size, [&](int i) { to[i] = from[i] * scale * weight[i]; });
+        team::fill(to, first, first + size, [&](int i) { return from[i] * scale * weight[i]; });
     }
 };
 

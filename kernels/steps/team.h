@@ -69,10 +69,26 @@ SPILLWAY_PORTABLE void for_each(int first, int end, Body body) {
     for (int i = first + rank(); i < end; i += size()) body(i);
 }
 
+/// out[i] = value(i), shared out likewise. `value(i)` may read out[i], but no other element.
+template <class Value>
+SPILLWAY_PORTABLE void fill(float* out, int first, int end, Value value) {
+    constexpr int at_once = 8;
+    int i = first + rank();
+    for (; i + (at_once - 1) * size() < end; i += at_once * size()) {
+        float values[at_once];
+        SPILLWAY_UNROLLED_BY_8
+        for (int j = 0; j < at_once; ++j) values[j] = value(i + j * size());
+        SPILLWAY_UNROLLED_BY_8
+        for (int j = 0; j < at_once; ++j) out[i + j * size()] = values[j];
+    }
+    for (; i < end; i += size()) out[i] = value(i);
+}
+
 template <class Term>
 SPILLWAY_PORTABLE float sum_over(int count, Term term) {
     float share = 0;
-    for_each(0, count, [&](int i) { share += term(i); });
+    SPILLWAY_UNROLLED_BY_8
+    for (int i = rank(); i < count; i += size()) share += term(i);
     return sum(share);
 }
 

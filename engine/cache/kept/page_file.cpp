@@ -1,11 +1,13 @@
 #include "cache/kept/page_file.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include <cstdio>
 #include <memory>
+#include <utility>
 
 namespace spillway {
 namespace {
@@ -83,6 +85,20 @@ std::optional<Page> read_page(const std::filesystem::path& path, const PageName&
         checksum_of(name, page) != header->checksum)
         return std::nullopt;
     return page;
+}
+
+void cache_page_files(const std::stop_token& stop, const std::vector<std::filesystem::path>& files,
+                      uint64_t most_bytes) {
+    constexpr off_t piece_bytes = 128 << 10;  // The system may ignore what is asked beyond this.
+    for (const std::filesystem::path& path : files) {
+        const OpenFile file(std::fopen(path.c_str(), "rbe"));
+        struct stat status {};
+        if (!file || fstat(fileno(file.get()), &status) != 0) continue;
+        if (std::cmp_greater(status.st_size, most_bytes)) return;
+        most_bytes -= status.st_size;
+        for (off_t at = 0; at < status.st_size && !stop.stop_requested(); at += piece_bytes)
+            posix_fadvise(fileno(file.get()), at, piece_bytes, POSIX_FADV_WILLNEED);
+    }
 }
 
 std::vector<Token> peek_page_tokens(const std::filesystem::path& path) {

@@ -65,16 +65,32 @@ std::pair<PageName, int> PageStore::closest(const PrefixKey& start, std::span<co
     return best;
 }
 
-size_t PageStore::pages_to_read_ahead(uint64_t page_bytes) const {
-    constexpr uint64_t most = 6;
+uint64_t PageStore::spare_ram_bytes() const {
     uint64_t room = ram_limit_bytes_;
     for (const auto& [name, held] : held_) room -= std::min(room, held.page->data.bytes());
-    return std::min(most, room / std::max<uint64_t>(page_bytes, 1));
+    return room;
+}
+
+void PageStore::expect(std::span<const PageName> names) {
+    constexpr size_t threads = 4;
+    std::array<std::vector<std::filesystem::path>, threads> shares;
+    for (size_t turn = 0; const PageName& name : names) {
+        const auto file = on_disk_.find(name);
+        if (file != on_disk_.end() && !held_.contains(name))
+            shares[turn++ % threads].push_back(file->second);
+    }
+    forerunners_.clear();
+    for (std::vector<std::filesystem::path>& files : shares) {
+        if (!files.empty())
+            forerunners_.emplace_back(cache_page_files, std::move(files),
+                                      spare_ram_bytes() / threads);
+    }
 }
 
 bool PageStore::load(std::span<const PageName> names,
                      const std::function<void(const Page&)>& visit) {
     std::map<size_t, std::future<std::optional<Page>>> reads;
+    constexpr uint64_t most_ahead = 6;
     size_t ahead = 0;
     for (size_t i = 0, next = 0; i < names.size(); ++i) {
         for (; next < names.size() && next <= i + ahead; ++next) {
@@ -92,7 +108,7 @@ bool PageStore::load(std::span<const PageName> names,
             discard(on_disk_.find(names[i]));
             return false;
         }
-        ahead = pages_to_read_ahead(page->data.bytes());
+        ahead = std::min(most_ahead, spare_ram_bytes() / page_file_bytes(*page));
         visit(*page);
     }
     return true;

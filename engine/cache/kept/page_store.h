@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <set>
+#include <thread>
 
 #include "cache/kept/page_writer.h"
 
@@ -25,6 +26,9 @@ public:
     /// `tokens`, and how many that is; 0 without any.
     [[nodiscard]] std::pair<PageName, int> closest(const PrefixKey& start,
                                                    std::span<const Token> tokens);
+    /// Has the system read those that are only on disk into its cache meanwhile, as far as RAM has
+    /// room.
+    void expect(std::span<const PageName> names);
     /// Shows the pages to `visit` in turn, while the next are read. False at the first that has
     /// gone or is damaged; the store then has one copy less of it.
     bool load(std::span<const PageName> names, const std::function<void(const Page&)>& visit);
@@ -50,8 +54,8 @@ private:
         std::set<std::string> chats;
     };
 
-    /// With what RAM has room for, beside the pages that it holds.
-    [[nodiscard]] size_t pages_to_read_ahead(uint64_t page_bytes) const;
+    /// Beside the pages that RAM holds.
+    [[nodiscard]] uint64_t spare_ram_bytes() const;
     bool free_ram(uint64_t bytes, PageAge age);
     void discard(PageFolder::Index::iterator file);
     void drop_outgrown(const Offer& offer);
@@ -61,6 +65,7 @@ private:
     std::optional<PageFolder> folder_;
     PageFolder::Index on_disk_;
     std::optional<PageWriter> writer_;
+    std::vector<std::jthread> forerunners_;
 };
 
 }  // namespace spillway

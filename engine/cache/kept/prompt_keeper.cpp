@@ -167,6 +167,14 @@ std::pair<std::vector<PageName>, int> PromptKeeper::find(std::span<const Token> 
     return {std::move(pages), static_cast<int>(covered) + shared};
 }
 
+void PromptKeeper::expect(const Sequence& sequence, std::span<const Token> text) {
+    if (!store_.has_disk()) return;
+    store_.refresh();
+    const std::vector<PageName> pages = find(text, keys_of(text)).first;
+    const size_t held = sequence.reusable(text) / Page::max_tokens;
+    store_.expect(std::span(pages).subspan(std::min(held, pages.size())));
+}
+
 int PromptKeeper::restore(Sequence& sequence, std::span<const Token> text,
                           const std::stop_token& stop) {
     sequence.retain(text);

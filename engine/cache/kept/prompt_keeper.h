@@ -33,6 +33,8 @@ public:
     /// Gives the sequence the longest start of `text` that it holds or the store has, and drops all
     /// else. Returns the longest that any kept text shares, which is more if state is lacking.
     int restore(Sequence& sequence, std::span<const Token> text, const std::stop_token& stop);
+    /// Lets the disk start on what that will need.
+    void expect(const Sequence& sequence, std::span<const Token> text);
 
 private:
     /// For each length of the text, from 0 on.

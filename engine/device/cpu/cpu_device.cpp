@@ -189,10 +189,7 @@ public:
 
     void route(const Normalization& in, const WeightMatrix& router,
                const Routing& routing) override {
-        norm_project(in, {&router, 1}, routing.scores);
-        if (routing.shared_router != nullptr)
-            project(in.out, std::array{routing.shared_row(router)},
-                    {routing.shared_scores, in.in.tokens, 1});
+        norm_project(in, routing.stacked(router), routing.scores);
         threads_.run(in.in.tokens,
                      [&](int token, int /*thread*/) { cpu::choose_experts(routing, token); });
     }

@@ -1,6 +1,7 @@
 #include "weights/experts/expert_runner.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace spillway {
 
@@ -45,23 +46,30 @@ void ExpertRunner::refresh() {
 }
 
 void ExpertRunner::begin_pass(Phase phase, int tokens, const CostModel* costs) {
-    before_pass_ = traffic_.count();
-    if (can_lend_ && costs != nullptr && phase != Phase::Prefill &&
-        tokens <= CostModel::max_card_fetch_tokens) {
-        prefers_card_ = costs->card_should_fetch(miss_share_, prefers_card_);
-        if (prefers_card_) {
-            guessed_.clear();
-            return card_.lend();
-        }
-    }
-    card_.take_back();
+    const bool has_choice = can_lend_ && costs != nullptr && costs->footprint().is_gpu &&
+                            phase != Phase::Prefill && tokens <= CostModel::max_card_fetch_tokens;
+    if (has_choice) weigh_last_pass(*costs);
+    last_pass_ = {traffic_.expert_misses, has_choice ? tokens : 0};
+    if (!has_choice || !prefers_card_) return card_.take_back();
+    guessed_.clear();
+    card_.lend();
+}
+
+void ExpertRunner::weigh_last_pass(const CostModel& costs) {
+    constexpr double remembered_passes = 16;
+    // A change has its cost, so near a tie things stay as they are.
+    constexpr Seconds margin(200e-6);
+    if (last_pass_.tokens == 0) return;
+    const uint64_t mean_bytes =
+        std::reduce(expert_bytes_.begin(), expert_bytes_.end()) / expert_bytes_.size();
+    const Seconds gain = costs.card_fetch_gain(
+        (traffic_.expert_misses - last_pass_.earlier_misses) * mean_bytes, last_pass_.tokens);
+    if (std::isfinite(gain.count())) card_gain_ += (gain - card_gain_) / remembered_passes;
+    prefers_card_ = card_gain_ > (prefers_card_ ? -margin : margin);
 }
 
 void ExpertRunner::end_pass() {
-    constexpr double remembered_passes = 16;
     if (card_.is_lent()) card_.end_pass(traffic_);
-    if (const std::optional<double> hits = (traffic_.count() - before_pass_).expert_hit_rate())
-        miss_share_ += (1 - *hits - miss_share_) / remembered_passes;
 }
 
 void ExpertRunner::run(int layer, Activations residual, const ExpertWork& work,

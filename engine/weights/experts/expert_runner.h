@@ -42,6 +42,7 @@ private:
     using Table = std::vector<const uint8_t*>;
     using Victims = ExpertCache::Victims;
 
+    void weigh_last_pass(const CostModel& costs);
     /// They are there once `chosen_` is reached.
     std::span<int32_t> request_choices(const ExpertWork& work);
     /// Those of `choices` that are not cached, the router's favourites first. The rest go to
@@ -71,8 +72,12 @@ private:
     CardCache card_;
     bool can_lend_ = false;
     bool prefers_card_ = true;
-    double miss_share_ = 0;  ///< Of the choices in recent passes.
-    TrafficCount before_pass_;
+    Seconds card_gain_{};  ///< The mean over recent passes.
+    struct LastPass {
+        uint64_t earlier_misses = 0;
+        int tokens = 0;  ///< 0 if the card could not have fetched for it.
+    };
+    LastPass last_pass_;
 
     Buffer tables_;       ///< On the device, [layers][experts].
     Buffer wave_tables_;  ///< Mapped RAM, with a table for each wave of a layer.

@@ -117,9 +117,9 @@ private Q_SLOTS:
     }
 
     void the_host_takes_the_cache_back_where_the_cpus_share_pays() {
-        Session session(options(experts_, DeviceChoice::Cpu, 1));
-        session.load();
         for (const auto& [rates, by_card] : {std::pair{slow_link, false}, {{1e6, 1e12}, true}}) {
+            Session session(options(experts_, DeviceChoice::Cpu, 1));
+            session.load();
             assume(session, with_cpu(rates));
             logits_of(session);
             QCOMPARE(traffic_of(session, [&] { logits_of(session); }).assisted_bytes == 0, by_card);

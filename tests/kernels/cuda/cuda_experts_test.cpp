@@ -88,9 +88,8 @@ private Q_SLOTS:
                 const Activations choices = rig.activations(poison(tokens, used), tokens);
                 Routing routing{experts, used, reinterpret_cast<int32_t*>(choices.data),
                                 rig.put<float>(poison(tokens, used)),
-                                rig.activations(poison(tokens, experts), tokens)};
+                                rig.activations(poison(tokens, experts + 1), tokens)};
                 routing.shared_router = rig.put<float>(shared_router);
-                routing.shared_scores = rig.put<float>(poison(tokens, 1));
                 rig->route(input,
                            {reinterpret_cast<uint8_t*>(rig.put<float>(router)), quant::F32::type,
                             experts, width, sizeof(float) * width},
