@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <set>
 
 #include "device/buffer.h"
 #include "spillway/size_text.h"
@@ -13,15 +14,28 @@
 namespace spillway {
 namespace {
 
+/// A layer's worth of slots takes experts of its own size or less. So every start of the order gets
+/// at least its fair share of the layers of each size or more.
+void balance_sizes(std::vector<int>& order, const std::vector<uint64_t>& layer_bytes) {
+    const std::set<uint64_t, std::greater<>> sizes(layer_bytes.begin(), layer_bytes.end());
+    for (auto next = order.begin(); next != order.end(); ++next) {
+        for (const uint64_t size : sizes) {
+            const auto reaches = [&](int layer) { return layer_bytes[layer] >= size; };
+            if (std::count_if(order.begin(), next, reaches) * std::ssize(order) >=
+                std::ranges::count_if(order, reaches) * (next - order.begin() + 1))
+                continue;
+            const auto chosen = std::find_if(next, order.end(), reaches);
+            std::rotate(next, chosen, chosen + 1);
+            break;
+        }
+    }
+}
+
 class Planner {
 public:
     Planner(const Footprint& footprint, const Budgets& budgets)
         : footprint_(footprint), budgets_(budgets), order_(placement_order(layers())) {
-        if (!footprint.has_experts()) return;
-        // Any expert fits the slots of the largest.
-        const auto largest = std::ranges::max_element(
-            order_, {}, [&](int layer) { return footprint.layer_bytes[layer]; });
-        std::rotate(order_.begin(), largest, largest + 1);
+        if (footprint.has_experts()) balance_sizes(order_, footprint.layer_bytes);
     }
 
     [[nodiscard]] int layers() const { return static_cast<int>(footprint_.layer_bytes.size()); }

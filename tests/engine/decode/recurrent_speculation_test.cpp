@@ -33,17 +33,28 @@ ReplyStats reply_to(
     return session.generate(request, stop, before_pass);
 }
 
+/// A random model repeats itself only if it is paid to.
+constexpr Sampling repeating{.frequency_penalty = -1, .seed = 3};
+
+/// The prompt of the last reply, and that reply.
+Tokens text_of(Session& session, const ReplyStats& stats) {
+    Tokens text;
+    for (const Node& node : session.context().sequence().nodes().first(stats.prompt_tokens))
+        text.push_back(node.token);
+    text.insert(text.end(), stats.tokens.begin(), stats.tokens.end());
+    return text;
+}
+
 /// A reply, a turn after it, an edit, a stopped reply, and one to the end of the context.
-std::vector<Tokens> chat(const LoadOptions& load, int& passes) {
+std::vector<Tokens> chat(const LoadOptions& load, int& passes, const Sampling& sampling = repeating,
+                         const std::function<void(const Tokens&, int prompt_tokens)>& check = {}) {
     Session session(load);
     session.load();
     std::vector<Tokens> replies;
     const auto say = [&](const std::string& prompt, std::optional<int> max_tokens) {
-        // A random model repeats itself only if it is paid to.
-        const ReplyStats stats =
-            reply_to(session, {.raw_prompt = prompt,
-                               .sampling = {.frequency_penalty = -1, .seed = 3},
-                               .max_tokens = max_tokens});
+        const ReplyStats stats = reply_to(
+            session, {.raw_prompt = prompt, .sampling = sampling, .max_tokens = max_tokens});
+        if (check) check(text_of(session, stats), stats.prompt_tokens);
         passes += stats.passes;
         replies.push_back(stats.tokens);
     };
@@ -200,6 +211,51 @@ private Q_SLOTS:
                     QVERIFY(!guesses || passes < plain_passes);
                 }
             }
+        }
+    }
+
+    void on_a_gpu_a_drafter_changes_only_near_ties() {
+        SPILLWAY_REQUIRE_GPU();
+        // Without cuts among the candidates, a near tie can only be between two of them.
+        constexpr Sampling uncut{
+            .top_k = 0, .top_p = 1, .min_p = 0, .frequency_penalty = -1, .seed = 3};
+        const auto check_chats = [&](LoadOptions load, const std::vector<Speculation>& drafters) {
+            Session plain({.model = load.model, .device = DeviceChoice::Cpu, .threads = 1});
+            plain.load();
+            const auto check = [&](const Tokens& text, int prompt_tokens) {
+                plain.context().truncate(0);
+                plain.context().extend(std::span(text).first(text.size() - 1));
+                for (size_t at = prompt_tokens; at < text.size(); ++at) {
+                    Floats logits = row_of(plain.context(), static_cast<int>(at) - 1);
+                    const auto [least, most] = std::ranges::minmax(logits);
+                    logits[text[at]] += 0.02F * (most - least);
+                    QCOMPARE(Sampler(uncut).sample(logits, std::span(text).first(at)), text[at]);
+                }
+            };
+            load.device = DeviceChoice::Cuda;
+            load.context_tokens = 80;
+            for (int turn = 0; const Speculation& speculation : drafters) {
+                load.speculation = speculation;
+                load.resident_layers = turn++ % 2 == 0 ? 1 : 4;
+                load.cpu_assist = load.resident_layers == 1;
+                int passes = 0;
+                chat(load, passes, uncut, check);
+            }
+        };
+        testing::Samples models = heads_;
+        for (const char* name : {"nemotron_h", "lfm2moe", "qwen4exp"})
+            models.emplace(name, samples_.at(name));
+        for (const auto& [name, model] : models) {
+            const auto path = write("model.gguf", model);
+            check_chats({.model = path}, {{}, {.nodes = 40}, {.draft_model = path, .nodes = 12}});
+        }
+        for (const char* name : {"eagle3", "dflash"}) {
+            LoadOptions load = with_head(tapping_.at(name));
+            write("model.gguf",
+                  testing::random_model(
+                      {.width = 64, .ffn = 96, .head_size = 32, .architecture = "qwen35"}));
+            load.speculation.nodes = 24;
+            check_chats(load, {load.speculation, load.speculation});
         }
     }
 
@@ -418,10 +474,7 @@ private Q_SLOTS:
         session.load();
         const ReplyStats stats = reply_to(session, request);
         QVERIFY(stats.passes < 35);
-        Tokens text;
-        for (const Node& node : session.context().sequence().nodes().first(stats.prompt_tokens))
-            text.push_back(node.token);
-        text.insert(text.end(), stats.tokens.begin(), stats.tokens.end());
+        const Tokens text = text_of(session, stats);
 
         // One more step leaves the head just past its root. Only what that sees is compared.
         const auto head_after = [&](Session& any) {

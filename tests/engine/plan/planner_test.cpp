@@ -126,6 +126,23 @@ private Q_SLOTS:
         QCOMPARE(make_plan(example(), budgets(9000, 9000), 78, 6).ring_layers, 2);
     }
 
+    void every_size_of_expert_gets_its_share_of_the_slots() {
+        // The layers that the usual order starts with are all small, and one size is rare.
+        std::vector<uint64_t> sizes(24, 1200);
+        const std::vector<int> order = placement_order(24);
+        for (const int layer : std::span(order).first(12)) sizes[layer] = 1000;
+        sizes[order.back()] = 2000;
+        const CostModel mixture({.has_vram = true, .layer_bytes = sizes, .active_share = 0.25}, {});
+        for (const int resident : {1, 6, 13}) {
+            const Plan plan = make_plan(mixture, budgets(99'000, 99'000), resident);
+            int large = 0;
+            for (size_t i = 0; i < sizes.size(); ++i)
+                large += plan.layers[i] == Tier::Vram && sizes[i] > 1000 ? 1 : 0;
+            QCOMPARE(large, (resident + 1) / 2);
+            QCOMPARE(plan.layers[order.back()], Tier::Vram);
+        }
+    }
+
     void resident_experts_get_a_copy_in_ram_while_that_has_room() {
         const CostModel mixture({.has_vram = true,
                                  .layer_bytes = std::vector<uint64_t>(4, 1200),
