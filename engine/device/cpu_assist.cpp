@@ -87,14 +87,10 @@ void CpuAssist::apply_experts(const ExpertWork& work, const ExpertShape& shape,
                               std::span<int32_t> choices, const uint8_t* const* table) {
     const int count = work.results.tokens;
     ExpertWork own = work;
-    own.in = received(work.in);
+    own.in.data = inbox_.data();
     own.routing.choices = choices.data();
-    indices_.resize(expert_indices(count, work.routing.experts));
-    own.indices = indices_.data();
-    own.gathered = host_operand(gathered_, count, work.in.width);
-    own.hidden = host_operand(hidden_, count, work.hidden.width);
     own.results = outbox(count, work.results.width);
-    cpu_->apply_experts(own, shape, table);
+    compute_experts(own, shape, table);
 
     const size_t width = work.results.width;
     for (int choice = 0; choice < count; ++choice) {
@@ -102,6 +98,17 @@ void CpuAssist::apply_experts(const ExpertWork& work, const ExpertShape& shape,
         device_.copy_mapped(work.results.data + choice * width, own.results.data + choice * width,
                             width * sizeof(float));
     }
+}
+
+void CpuAssist::compute_experts(ExpertWork work, const ExpertShape& shape,
+                                const uint8_t* const* table) {
+    const int count = work.results.tokens;
+    work.in = received(work.in);
+    indices_.resize(expert_indices(count, work.routing.experts));
+    work.indices = indices_.data();
+    work.gathered = host_operand(gathered_, count, work.in.width);
+    work.hidden = host_operand(hidden_, count, work.hidden.width);
+    cpu_->apply_experts(work, shape, table);
 }
 
 void CpuAssist::request(Operand in) {
@@ -112,17 +119,16 @@ void CpuAssist::request(Operand in) {
 }
 
 Operand CpuAssist::received(Operand in) {
-    if (device_.traits().operand_element_bytes == sizeof(float))
-        return {inbox_.data(), in.tokens, in.width};
+    if (device_.traits().operand_element_bytes == sizeof(float)) return in;
     input_.resize(padded_elements(in.tokens, in.width));
-    unpack_octets(inbox_.data(), input_.size(), input_.data());
+    unpack_octets(in.data, input_.size(), input_.data());
     return {input_.data(), in.tokens, in.width};
 }
 
 Operand CpuAssist::download(Operand in) {
     request(in);
     device_.compute().finish();
-    return received(in);
+    return received({inbox_.data(), in.tokens, in.width});
 }
 
 Activations CpuAssist::outbox(int tokens, int width) {

@@ -36,9 +36,12 @@ public:
     /// and has arrived. It does not wait for the device.
     void apply_experts(const ExpertWork& work, const ExpertShape& shape, std::span<int32_t> choices,
                        const uint8_t* const* table);
+    /// The same where the input, the choices and the results are in RAM already. It never calls the
+    /// device, so another thread may do this while the engine's leaves the CPU alone.
+    void compute_experts(ExpertWork work, const ExpertShape& shape, const uint8_t* const* table);
 
 private:
-    /// The requested input, as the CPU takes it.
+    /// An operand of the device's that lies in RAM, as the CPU takes it.
     Operand received(Operand in);
     Operand download(Operand in);
     /// The device has read the last result by the time that the next input arrives.

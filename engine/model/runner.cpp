@@ -40,6 +40,7 @@ void Runner::run(const Pass& pass) {
         }
         execute(pass, batches);
     } catch (...) {
+        pass.weights.abandon_pass();
         for (size_t i = 0; i < sizes.size(); ++i) pass.segments[i].sequence.truncate(sizes[i]);
         throw;
     }

@@ -34,6 +34,8 @@ public:
     /// Fills `work.results`. `residual` is what the layer's router has read.
     virtual void run_experts(int layer, Activations residual, const ExpertWork& work) = 0;
     virtual void end_pass() = 0;
+    /// After a pass that has failed, at whatever point.
+    virtual void abandon_pass() noexcept = 0;
 
     [[nodiscard]] virtual const Parameters& parameters() const = 0;
     [[nodiscard]] virtual WeightMatrix output() const = 0;

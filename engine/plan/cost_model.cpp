@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "device/cpu_assist.h"
+#include "steps/expert_directory.h"
 
 namespace spillway {
 namespace {
@@ -22,6 +23,8 @@ constexpr double round_trip_s = 50e-6;
 /// and 5 if the card looks them up. The card's kernels read RAM as fast as a copy does.
 constexpr double router_wait_s = 90e-6;
 constexpr double card_look_up_s = 5e-6;
+/// And so much more if the card gives the CPU a share.
+constexpr double desk_s = 20e-6;
 /// From a layer's last expert to the next router's choice, in the 30B-A3B.
 constexpr double between_experts_s = 150e-6;
 /// The CPU and the link never finish a layer's experts quite together.
@@ -129,22 +132,14 @@ double CostModel::cached_tokens(const Placement& placement) const {
            footprint_.active_share;
 }
 
-double CostModel::host_fetch_seconds(double bytes, int tokens) const {
-    double rate = speeds_.upload * link_use_;
-    if (speeds_.assist && tokens <= CpuAssist::max_tokens)
-        rate = std::max(rate, expert_assist_use * (speeds_.assist->cpu + speeds_.assist->upload));
-    const auto layers = static_cast<double>(footprint_.layer_bytes.size());
-    return seconds_for(bytes, rate) + (footprint_.is_gpu ? router_wait_s * layers : 0);
-}
-
-double CostModel::card_fetch_seconds(double bytes) const {
-    const auto layers = static_cast<double>(footprint_.layer_bytes.size());
-    return seconds_for(bytes, speeds_.upload) + card_look_up_s * layers;
-}
-
-Seconds CostModel::card_fetch_gain(uint64_t missing_bytes, int tokens) const {
-    const auto bytes = static_cast<double>(missing_bytes);
-    return Seconds(host_fetch_seconds(bytes, tokens) - card_fetch_seconds(bytes));
+double CostModel::fetch_seconds(double bytes, int tokens, bool by_card) const {
+    const auto layers = footprint_.is_gpu ? static_cast<double>(footprint_.layer_bytes.size()) : 0;
+    double seconds = seconds_for(bytes, speeds_.upload * link_use_);
+    if (speeds_.assist && tokens <= CpuAssist::max_tokens) {
+        const double both = expert_assist_use * (speeds_.assist->cpu + speeds_.assist->upload);
+        seconds = std::min(seconds, bytes / both + (by_card ? layers * desk_s : 0));
+    }
+    return seconds + layers * (by_card ? card_look_up_s : router_wait_s);
 }
 
 CostModel::Stages CostModel::stages(const Placement& placement, int tokens) const {
@@ -179,12 +174,10 @@ CostModel::Stages CostModel::stages(const Placement& placement, int tokens) cons
     const auto cached = static_cast<double>(std::ranges::count(placement.layers, Tier::Vram));
     const double downloads =
         from_ram > 0 ? uncopied / std::max(cached, 1.0) * (from_ram + from_disk) : 0;
-    double upload_s =
-        fetched > 0 ? host_fetch_seconds(fetched * (from_ram + downloads), tokens) : 0;
-    if (footprint_.is_gpu && cached > 0 && uncopied == 0 && from_disk == 0 &&
-        tokens <= max_card_fetch_tokens)
-        upload_s = std::min(upload_s, card_fetch_seconds(fetched * from_ram));
-    return {compute_seconds(work, speeds_.compute, tokens), upload_s,
+    const bool by_card =
+        cached > 0 && uncopied == 0 && from_disk == 0 && tokens <= ExpertDirectory::max_tokens;
+    return {compute_seconds(work, speeds_.compute, tokens),
+            fetched > 0 ? fetch_seconds(fetched * (from_ram + downloads), tokens, by_card) : 0,
             seconds_for(fetched * from_disk, speeds_.disk)};
 }
 

@@ -98,11 +98,6 @@ public:
     [[nodiscard]] bool pays_to_sweep(const Placement& placement, int batch_tokens,
                                      uint64_t residual_bytes) const;
 
-    /// The card may fetch a pass's missing experts by itself up to this size.
-    static constexpr int max_card_fetch_tokens = 64;
-    /// What that saves a pass that misses so much; it may be negative. The host would wait for each
-    /// router, but could give the CPU a share.
-    [[nodiscard]] Seconds card_fetch_gain(uint64_t missing_bytes, int tokens) const;
     /// How many of a layer's missing experts the CPU should take.
     [[nodiscard]] int experts_for_cpu(int missing, uint64_t expert_bytes) const;
     /// The experts that may be uploaded to the cache for each that the CPU takes.
@@ -125,8 +120,7 @@ private:
     [[nodiscard]] double cpu_seconds(double bytes, int tokens) const;
     [[nodiscard]] double touched_share(int tokens) const;
     [[nodiscard]] double cached_tokens(const Placement& placement) const;
-    [[nodiscard]] double host_fetch_seconds(double bytes, int tokens) const;
-    [[nodiscard]] double card_fetch_seconds(double bytes) const;
+    [[nodiscard]] double fetch_seconds(double bytes, int tokens, bool by_card) const;
     [[nodiscard]] Stages stages(const Placement& placement, int tokens) const;
     [[nodiscard]] PassCost streamed_pass(const Placement& placement, int tokens,
                                          const Stages& alone) const;

@@ -42,7 +42,8 @@ Footprint with_experts(Footprint footprint, const WeightLayout& layout) {
     for (const WeightBlock& layer : layout.experts) footprint.layer_bytes.push_back(layer.bytes());
     footprint.device_scratch_bytes += allocated(sizeof(void*) * layout.experts.size() * experts) +
                                       allocated(CardCache::device_bytes(layout.experts));
-    footprint.host_scratch_bytes += CardCache::device_bytes(layout.experts);
+    footprint.host_scratch_bytes +=
+        CardCache::device_bytes(layout.experts) + DeskClerk::host_bytes(layout);
     footprint.ring_bytes = allocated(ExpertStore::ring_bytes(layout.experts));
     footprint.streaming_staging_bytes = footprint.loading_staging_bytes;
     footprint.active_share = layout.used_experts / static_cast<double>(experts);

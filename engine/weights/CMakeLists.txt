@@ -4,6 +4,7 @@ spillway_engine_part(weights
         dense/layer_store.cpp
         dense/prefetcher.cpp
         experts/card_cache.cpp
+        experts/desk_clerk.cpp
         experts/expert_cache.cpp
         experts/expert_predictor.cpp
         experts/expert_runner.cpp

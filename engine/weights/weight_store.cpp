@@ -47,6 +47,7 @@ bool WeightStore::all_resident() const {
 }
 
 void WeightStore::set_costs(const CostModel& costs) {
+    if (expert_runner_) expert_runner_->settle();
     costs_ = costs;
     cpu_shares_.clear();
 }
@@ -129,7 +130,7 @@ void WeightStore::begin_pass(const Pass& pass) {
     next_upload_ = used_groups_ = 0;
     turn_ = {};
     if (expert_runner_)
-        expert_runner_->begin_pass(phase_, pass.tokens(), costs_ ? &*costs_ : nullptr);
+        expert_runner_->begin_pass(phase_, pass.tokens(), costs_ ? &*costs_ : nullptr, assist());
     prefetcher_.release_all();
     if (assist() != nullptr && !uploads_.empty()) leave_out_cpu_share(pass.tokens(), uploads_);
     // A pass that uploads nothing leaves the ring to fill for the next one.
@@ -187,6 +188,10 @@ void WeightStore::end_pass() {
     release_used();
     if (expert_runner_) expert_runner_->end_pass();
     files_.require_unchanged();  // Or this pass may have read another model's bytes.
+}
+
+void WeightStore::abandon_pass() noexcept {
+    if (expert_runner_) expert_runner_->abandon_pass();
 }
 
 void WeightStore::gather_rows(const gguf::Tensor& table, std::span<const Token> tokens, float scale,

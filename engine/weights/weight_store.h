@@ -50,6 +50,7 @@ public:
     [[nodiscard]] Matmul& matmul() override;
     void run_experts(int layer, Activations residual, const ExpertWork& work) override;
     void end_pass() override;
+    void abandon_pass() noexcept override;
     [[nodiscard]] const Parameters& parameters() const override { return parameters_; }
     [[nodiscard]] WeightMatrix output() const override {
         return output_owner_ != nullptr ? output_owner_->output() : layers_.output();

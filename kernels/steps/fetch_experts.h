@@ -1,121 +1,109 @@
-// The cache of experts, run by the device itself: it picks the victims and fetches the misses from
-// pinned RAM, so that the host need not wait for any router. The policy is that of ExpertCache.
+// The cache of experts, run by the device itself: it picks the victims, fetches the misses from
+// pinned RAM and hands the CPU its share, so that the engine need not wait for any router. The
+// policy is that of ExpertCache.
 #pragma once
 
 #include <cstring>
 
-#include "steps/team.h"
+#include "steps/expert_directory.h"
 
-namespace spillway {
+namespace spillway::steps {
 
-/// Uses of an expert count half after so many tokens.
-inline constexpr int expert_half_life_tokens = 8;
-
-/// An expert's number is layer * experts + its number in the layer. Its heat is log2 of its count,
-/// plus the half-lives that have passed.
-struct ExpertDirectory {
-    struct alignas(16) Slot {
-        float heat = 0;
-        int32_t expert = -1;
-        uint32_t granules = 0;
-        uint32_t step = 0;  ///< Of its last use.
-    };
-    struct alignas(16) Granule {
-        uint8_t bytes[16];
-    };
-    struct Fetch {
-        const Granule* from = nullptr;
-        Granule* to = nullptr;
-    };
-    struct Tally {
-        uint64_t hits = 0;
-        uint64_t misses = 0;
-        uint64_t fetched_granules = 0;
-        uint32_t steps = 0;  ///< One for each layer of each pass.
-        // Of the last step:
-        uint32_t fetches = 0;
-        uint32_t granules = 0;
-    };
-
-    int layers = 0;
-    int experts = 0;  ///< Of a layer.
-    int slot_count = 0;
-    Tally* tally = nullptr;
-    int32_t* cached = nullptr;  ///< [layers], counted.
-    Slot* slots = nullptr;
-    uint8_t** slot_addresses = nullptr;
-    // By the expert's number:
-    float* heats = nullptr;
-    int32_t* slot_of = nullptr;           ///< -1 for none.
-    const uint8_t** addresses = nullptr;  ///< Null for none.
-    const uint8_t** homes = nullptr;      ///< In RAM.
-    Fetch* fetches = nullptr;             ///< [experts]
-};
-
-namespace steps {
-
-/// Counts a layer's choices, gives each that is missing a slot, and lists those for FetchExperts.
-/// At least a layer's worth of slots fit any expert.
+/// Counts a layer's choices, and orders the CPU's share of the misses. Each of the others gets a
+/// slot, and is listed for FetchExperts. At least a layer's worth of slots fit any expert.
 struct AdmitExperts {
     static constexpr const char* name = "admit_experts";
     ExpertDirectory directory;
     int layer = 0;
     uint32_t granules = 0;  ///< Of one of its experts.
-    const int32_t* choices = nullptr;
-    int choice_count = 0;
-    float choice_worth = 0;
+    ExpertWork work;
+    int input_granules = 0;  ///< Of `work.in`; 0 if the CPU may take no share.
 
     [[nodiscard]] static int items() { return 1; }
     SPILLWAY_PORTABLE void run(int /*item*/) const {
         ExpertDirectory::Tally tally = *directory.tally;
-        const uint32_t passes = tally.steps++ / directory.layers + 1;
-        const float now = static_cast<float>(passes) / expert_half_life_tokens;
-        float own_hits = 0;
-        float own_misses = 0;
-        team::for_each(0, choice_count, [&](int choice) {
-            if (const int uses = uses_if_first(choice); uses > 0)
-                ++(use(number_of(choice), uses, now, tally.steps) ? own_hits : own_misses);
-        });
-        tally.hits += static_cast<uint32_t>(team::sum(own_hits));
-        const auto misses = static_cast<uint32_t>(team::sum(own_misses));
+        const uint32_t misses = count_choices(tally);
+        tally.fetches = misses - cpu_share(misses, tally);
+        tally.granules = granules;
+        tally.fetched_granules += uint64_t{tally.fetches} * granules;
 
-        tally.fetches = 0;
-        for (int choice = 0; tally.fetches < misses; ++choice) {
-            const int expert = number_of(choice);
-            if (directory.slot_of[expert] >= 0) continue;
+        // The card takes the router's favourites.
+        int end = 0;
+        for (uint32_t taken = 0; taken < tally.fetches; ++end) taken += is_first_miss(end) ? 1 : 0;
+        tally.cpu_from = end;
+        if (tally.fetches < misses) post_order(end, ++tally.tickets);
+        for (int choice = 0, fetch = 0; choice < end; ++choice) {
+            if (!is_first_miss(choice)) continue;
             const int slot = coldest_slot(tally.steps);
-            if (team::rank() == 0) admit(expert, slot, tally);
-            ++tally.fetches;
+            if (team::rank() == 0) admit(number_of(choice), slot, tally.steps, fetch++);
             team::meet();
         }
-        tally.misses += misses;
-        tally.fetched_granules += uint64_t{misses} * granules;
-        tally.granules = granules;
         if (team::rank() == 0) *directory.tally = tally;
     }
 
     [[nodiscard]] SPILLWAY_PORTABLE int number_of(int choice) const {
-        return layer * directory.experts + choices[choice];
+        return layer * directory.experts + work.routing.choices[choice];
+    }
+    [[nodiscard]] SPILLWAY_PORTABLE bool is_first_miss(int choice) const {
+        return directory.first_misses[choice] == choice;
     }
 
-    /// How many choices have this one's expert; 0 if an earlier one has.
-    [[nodiscard]] SPILLWAY_PORTABLE int uses_if_first(int choice) const {
-        int earlier = 0;
-        int uses = 0;
-        for (int other = 0; other < choice_count; ++other)
-            (other < choice ? earlier : uses) += choices[other] == choices[choice] ? 1 : 0;
-        return earlier > 0 ? 0 : uses;
+    /// Fills `first_misses`, and gives the number of experts that miss.
+    SPILLWAY_PORTABLE uint32_t count_choices(ExpertDirectory::Tally& tally) const {
+        const uint32_t passes = tally.steps++ / directory.layers + 1;
+        const float now = static_cast<float>(passes) / expert_half_life_tokens;
+        const int32_t* choices = work.routing.choices;
+        float own_hits = 0;
+        float own_misses = 0;
+        team::for_each(0, work.results.tokens, [&](int choice) {
+            const int slot = directory.slot_of[number_of(choice)];
+            int first = choice;
+            int uses = 0;
+            for (int other = work.results.tokens - 1; other >= 0; --other) {
+                if (choices[other] != choices[choice]) continue;
+                first = other;
+                ++uses;
+            }
+            directory.first_misses[choice] = slot < 0 ? first : -1;
+            if (first < choice) return;
+            ++(slot < 0 ? own_misses : own_hits);
+            // A tree's tokens stand for one.
+            const float count = static_cast<float>(uses) / static_cast<float>(work.in.tokens);
+            float& heat = directory.heats[number_of(choice)];
+            heat = now + log2f(exp2f(heat - now) + count);
+            if (slot < 0) return;
+            directory.slots[slot].heat = heat;
+            directory.slots[slot].step = tally.steps;
+        });
+        const auto misses = static_cast<uint32_t>(team::sum(own_misses));
+        tally.hits += static_cast<uint32_t>(team::sum(own_hits));
+        tally.misses += misses;
+        return misses;
     }
 
-    /// Whether it is cached.
-    [[nodiscard]] SPILLWAY_PORTABLE bool use(int expert, int uses, float now, uint32_t step) const {
-        const int slot = directory.slot_of[expert];
-        float& heat = directory.heats[expert];
-        heat = now + log2f(exp2f(heat - now) + static_cast<float>(uses) * choice_worth);
-        if (slot < 0) return false;
-        directory.slots[slot].heat = heat;
-        directory.slots[slot].step = step;
-        return true;
+    SPILLWAY_PORTABLE uint32_t cpu_share(uint32_t misses, ExpertDirectory::Tally& tally) const {
+        if (misses == 0 || input_granules == 0 || tally.has_given_up != 0) return 0;
+        const ExpertDirectory::Split split = directory.splits[misses];
+        tally.upload_credit += split.upload_credit;
+        if (tally.upload_credit < 1) return split.for_cpu;
+        tally.upload_credit = 0;
+        return split.for_cpu - 1;
+    }
+
+    SPILLWAY_PORTABLE void post_order(int cpu_from, uint32_t ticket) const {
+        ExpertDesk::Order& order = directory.desk->order;
+        const auto* input = static_cast<const Granule*>(work.in.data);
+        team::for_each(0, input_granules, [&](int at) { directory.desk_input[at] = input[at]; });
+        team::for_each(0, work.results.tokens, [&](int choice) {
+            const int32_t expert = work.routing.choices[choice];
+            order.choices[choice] = directory.first_misses[choice] >= cpu_from ? expert : ~expert;
+        });
+        if (team::rank() == 0) {
+            order.layer = layer;
+            order.work = work;
+        }
+        team::meet();
+        if (team::rank() == 0) publish(directory.desk->ticket, ticket);
     }
 
     /// Of equals, the first.
@@ -144,15 +132,15 @@ struct AdmitExperts {
         return bits >> 31 != 0 ? ~bits : bits | 1U << 31;
     }
 
-    SPILLWAY_PORTABLE void admit(int expert, int at, const ExpertDirectory::Tally& tally) const {
+    SPILLWAY_PORTABLE void admit(int expert, int at, uint32_t step, int fetch) const {
         const ExpertDirectory::Slot slot = directory.slots[at];
         uint8_t* address = directory.slot_addresses[at];
         const uint8_t* home = directory.homes[expert];
-        directory.slots[at] = {directory.heats[expert], expert, slot.granules, tally.steps};
+        directory.slots[at] = {directory.heats[expert], expert, slot.granules, step};
         directory.slot_of[expert] = at;
         directory.addresses[expert] = address;
-        directory.fetches[tally.fetches] = {reinterpret_cast<const ExpertDirectory::Granule*>(home),
-                                            reinterpret_cast<ExpertDirectory::Granule*>(address)};
+        directory.fetches[fetch] = {reinterpret_cast<const Granule*>(home),
+                                    reinterpret_cast<Granule*>(address)};
         ++directory.cached[layer];
         if (slot.expert < 0) return;
         directory.slot_of[slot.expert] = -1;
@@ -185,5 +173,31 @@ struct FetchExperts {
     }
 };
 
-}  // namespace steps
-}  // namespace spillway
+/// Waits for the results of the last order, if the last AdmitExperts made one, and copies them.
+struct CollectExperts {
+    static constexpr const char* name = "collect_experts";
+    ExpertDirectory directory;
+    Activations results;
+
+    [[nodiscard]] SPILLWAY_PORTABLE int row_items() const {
+        return (results.width + item_columns - 1) / item_columns;
+    }
+    [[nodiscard]] int items() const { return results.tokens * row_items(); }
+    SPILLWAY_PORTABLE void run(int item) const {
+        const int choice = item / row_items();
+        ExpertDirectory::Tally& tally = *directory.tally;
+        if (directory.first_misses[choice] < tally.cpu_from) return;
+        if (team::rank() == 0 && !await_number(directory.desk->served, tally.tickets))
+            tally.has_given_up = 1;
+        team::meet();
+        const size_t row = static_cast<size_t>(choice) * results.width;
+        const int first = item % row_items() * item_columns;
+        const int end = first + item_columns < results.width ? first + item_columns : results.width;
+        team::fill(results.data + row, first, end,
+                   [&](int column) { return directory.desk_results[row + column]; });
+    }
+
+    static constexpr int item_columns = 8 * team::largest;
+};
+
+}  // namespace spillway::steps

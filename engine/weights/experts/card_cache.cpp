@@ -1,26 +1,32 @@
 #include "weights/experts/card_cache.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "device/drain.h"
 #include "steps/step.h"
 
 namespace spillway {
 namespace {
 
 uint32_t granules_of(const WeightBlock& layer) {
-    return static_cast<uint32_t>(layer.offset(1) / sizeof(ExpertDirectory::Granule));
+    return static_cast<uint32_t>(layer.offset(1) / sizeof(Granule));
 }
 
 }  // namespace
 
-CardCache::CardCache(Device& device, ExpertStore& store, std::span<const WeightBlock> layers)
+CardCache::CardCache(Device& device, ExpertStore& store, const WeightLayout& layout)
     : device_(device),
       store_(store),
-      layers_(layers),
-      memory_(device.allocate(device_bytes(layers))),
+      layers_(layout.experts),
+      clerk_(device, layout, store.ram()),
+      ended_(device.make_fence()),
+      memory_(device.allocate(device_bytes(layers_))),
       copy_(device.allocate_mapped(memory_.bytes())),
-      on_device_(lay_out(layers, memory_.data()).first),
-      on_host_(lay_out(layers, copy_.data()).first) {}
+      on_device_(lay_out(layers_, memory_.data()).first),
+      on_host_(lay_out(layers_, copy_.data()).first) {
+    clerk_.describe(on_device_);
+}
 
 std::pair<ExpertDirectory, size_t> CardCache::lay_out(std::span<const WeightBlock> layers,
                                                       uint8_t* base) {
@@ -40,7 +46,9 @@ std::pair<ExpertDirectory, size_t> CardCache::lay_out(std::span<const WeightBloc
     take(directory.slot_of, all);
     take(directory.addresses, all);
     take(directory.homes, all);
+    take(directory.splits, directory.experts + 1);
     take(directory.fetches, directory.experts);
+    take(directory.first_misses, ExpertDirectory::max_tokens * max_used_experts);
     return {directory, end};
 }
 
@@ -53,17 +61,32 @@ bool CardCache::can_lend() const {
            store_.is_all_mapped();
 }
 
-void CardCache::lend() {
-    if (is_lent_) {
-        finish_fetches();
-    } else {
+void CardCache::lend(int tokens, const CostModel& costs, CpuAssist* assist) {
+    if (has_open_pass_) take_back();  // It may have left an order unserved.
+    if (!is_lent_) {
         // Experts that were fetched on a guess may still be on their way.
         device_.transfer().finish();
         device_.compute().finish();
         write_directory();
+        write_splits(assist != nullptr ? &costs : nullptr);
+        clerk_.reset();
         device_.copy_mapped(memory_.data(), copy_.data(), memory_.bytes());
     }
     is_lent_ = has_open_pass_ = true;
+    is_desk_open_ = assist != nullptr && tokens <= ExpertDesk::max_tokens;
+    if (is_desk_open_) clerk_.open(*assist);
+}
+
+void CardCache::write_splits(const CostModel* costs) {
+    uint64_t bytes = 0;
+    for (const WeightBlock& layer : layers_) bytes += layer.offset(1);
+    for (int misses = 0; misses <= on_host_.experts; ++misses) {
+        const int share =
+            costs != nullptr ? costs->experts_for_cpu(misses, bytes / layers_.size()) : 0;
+        const double credit =
+            share > 0 && share == misses ? misses * costs->uploads_per_cpu_expert() : 0;
+        on_host_.splits[misses] = {static_cast<uint32_t>(share), static_cast<float>(credit)};
+    }
 }
 
 void CardCache::write_directory() {
@@ -117,26 +140,51 @@ void CardCache::finish_fetches() {
     has_open_pass_ = false;
 }
 
-const uint8_t* const* CardCache::fetch(int layer, const ExpertWork& work) {
-    // A tree's tokens stand for one.
-    device_.run_step(steps::AdmitExperts{on_device_, layer, granules_of(layers_[layer]),
-                                         work.routing.choices, work.results.tokens,
-                                         1.0F / static_cast<float>(work.in.tokens)});
+void CardCache::run(int layer, const ExpertWork& work, const ExpertShape& shape) {
+    const bool may_share = work.in.tokens <= ExpertDesk::max_tokens;
+    const size_t input_bytes =
+        device_.traits().operand_element_bytes * work.in.tokens * padded_width(work.in.width);
+    device_.run_step(
+        steps::AdmitExperts{on_device_, layer, granules_of(layers_[layer]), work,
+                            may_share ? static_cast<int>(input_bytes / sizeof(Granule)) : 0});
     device_.run_step(steps::FetchExperts{on_device_.tally, on_device_.fetches});
-    return on_device_.addresses + ptrdiff_t{layer} * on_device_.experts;
+    device_.apply_experts(work, shape,
+                          on_device_.addresses + ptrdiff_t{layer} * on_device_.experts);
+    if (may_share) device_.run_step(steps::CollectExperts{on_device_, work.results});
+}
+
+void CardCache::abandon_pass() noexcept {
+    if (!std::exchange(is_desk_open_, false)) return;
+    drain(device_.compute());
+    try {
+        clerk_.close();
+    } catch (const std::exception& error) {
+        log::warn("{}", error.what());
+    }
 }
 
 void CardCache::end_pass(Traffic& traffic) {
     device_.copy_mapped(copy_.data(), memory_.data(),
                         reinterpret_cast<uint8_t*>(on_host_.slots) - copy_.data());
+    // While the CPU has a share, this thread must not spin on one of its cores.
+    if (is_desk_open_) {
+        device_.compute().record(*ended_);
+        ended_->wait();
+    }
     device_.compute().finish();
     has_open_pass_ = false;
+    if (std::exchange(is_desk_open_, false)) traffic.assisted_bytes += clerk_.close();
 
     const ExpertDirectory::Tally& tally = *on_host_.tally;
+    if (tally.has_given_up != 0) {
+        take_back();
+        throw Error(
+            "The GPU waited for the CPU in vain. Was Spillway suspended? Please try again.");
+    }
     traffic.expert_hits += tally.hits - counted_.hits;
     traffic.expert_misses += tally.misses - counted_.misses;
     traffic.uploaded_bytes +=
-        (tally.fetched_granules - counted_.fetched_granules) * sizeof(ExpertDirectory::Granule);
+        (tally.fetched_granules - counted_.fetched_granules) * sizeof(Granule);
     counted_ = tally;
     std::vector<float> shares(on_host_.cached, on_host_.cached + on_host_.layers);
     for (float& share : shares) share /= static_cast<float>(on_host_.experts);

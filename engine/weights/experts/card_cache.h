@@ -1,6 +1,7 @@
 #pragma once
 
-#include "steps/fetch_experts.h"
+#include "plan/cost_model.h"
+#include "weights/experts/desk_clerk.h"
 #include "weights/experts/expert_store.h"
 
 namespace spillway {
@@ -9,35 +10,44 @@ namespace spillway {
 /// steps/fetch_experts.h. Meanwhile the store's own record of the cache is out of date.
 class CardCache {
 public:
-    /// `store` and `layers` outlive it.
-    CardCache(Device& device, ExpertStore& store, std::span<const WeightBlock> layers);
+    /// `store` and `layout` outlive it.
+    CardCache(Device& device, ExpertStore& store, const WeightLayout& layout);
+    ~CardCache() { abandon_pass(); }
+    CardCache(const CardCache&) = delete;
+    CardCache& operator=(const CardCache&) = delete;
+
     static uint64_t device_bytes(std::span<const WeightBlock> layers);
 
     /// Whether the device can read every expert in RAM, and has slots for any layer's.
     [[nodiscard]] bool can_lend() const;
     [[nodiscard]] bool is_lent() const { return is_lent_; }
-    /// Before each pass that calls `fetch`.
-    void lend();
+    /// Before each pass that calls `run`. With `assist`, the CPU takes the share that the costs
+    /// said when the cache was first lent.
+    void lend(int tokens, const CostModel& costs, CpuAssist* assist);
     /// Before anything else uses the store.
     void take_back();
 
-    /// Enqueues the fetching of a layer's choices, and returns its table for `apply_experts`.
-    /// The operations are the same for as long as the store's placement is, and may be recorded.
-    const uint8_t* const* fetch(int layer, const ExpertWork& work);
+    /// Enqueues all that fills a layer's results. The operations are the same for as long as the
+    /// store's placement is, and may be recorded.
+    void run(int layer, const ExpertWork& work, const ExpertShape& shape);
     /// Waits for the pass, and counts what it moved.
     void end_pass(Traffic& traffic);
+    void abandon_pass() noexcept;
 
 private:
     /// Its parts in a buffer, if `base` is one, and that buffer's size.
     static std::pair<ExpertDirectory, size_t> lay_out(std::span<const WeightBlock> layers,
                                                       uint8_t* base);
     void write_directory();
+    void write_splits(const CostModel* costs);
     /// A pass may have been stopped after an expert got its slot, and before it was there.
     void finish_fetches();
 
     Device& device_;
     ExpertStore& store_;
     std::span<const WeightBlock> layers_;
+    DeskClerk clerk_;
+    std::unique_ptr<Fence> ended_;
     Buffer memory_;
     Buffer copy_;  ///< Of `memory_`, in mapped RAM.
     ExpertDirectory on_device_;
@@ -45,6 +55,7 @@ private:
     std::vector<ExpertCache::Holding> holdings_;  ///< In the order of the directory's slots.
     ExpertDirectory::Tally counted_;
     bool is_lent_ = false;
+    bool is_desk_open_ = false;
     bool has_open_pass_ = false;
 };
 

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "steps/fetch_experts.h"
+#include "steps/expert_directory.h"
 
 namespace spillway {
 

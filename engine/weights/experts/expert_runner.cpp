@@ -1,7 +1,6 @@
 #include "weights/experts/expert_runner.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace spillway {
 
@@ -14,7 +13,7 @@ ExpertRunner::ExpertRunner(Device& device, ExpertStore& store, const WeightLayou
       traffic_(traffic),
       experts_(static_cast<int>(layout.experts.front().groups().size())),
       half_ring_slots_(ExpertStore::half_ring_slots(layout.experts)),
-      card_(device, store, layout.experts),
+      card_(device, store, layout),
       tables_(device.allocate(sizeof(void*) * layout.experts.size() * experts_)),
       wave_tables_(
           device.allocate_mapped(sizeof(void*) * (experts_ / half_ring_slots_ + 1) * experts_)),
@@ -45,27 +44,12 @@ void ExpertRunner::refresh() {
     all_resident_ = true;
 }
 
-void ExpertRunner::begin_pass(Phase phase, int tokens, const CostModel* costs) {
-    const bool has_choice = can_lend_ && costs != nullptr && costs->footprint().is_gpu &&
-                            phase != Phase::Prefill && tokens <= CostModel::max_card_fetch_tokens;
-    if (has_choice) weigh_last_pass(*costs);
-    last_pass_ = {traffic_.expert_misses, has_choice ? tokens : 0};
-    if (!has_choice || !prefers_card_) return card_.take_back();
+void ExpertRunner::begin_pass(Phase phase, int tokens, const CostModel* costs, CpuAssist* assist) {
+    if (!can_lend_ || costs == nullptr || !costs->footprint().is_gpu || phase == Phase::Prefill ||
+        tokens > ExpertDirectory::max_tokens)
+        return card_.take_back();
     guessed_.clear();
-    card_.lend();
-}
-
-void ExpertRunner::weigh_last_pass(const CostModel& costs) {
-    constexpr double remembered_passes = 16;
-    // A change has its cost, so near a tie things stay as they are.
-    constexpr Seconds margin(200e-6);
-    if (last_pass_.tokens == 0) return;
-    const uint64_t mean_bytes =
-        std::reduce(expert_bytes_.begin(), expert_bytes_.end()) / expert_bytes_.size();
-    const Seconds gain = costs.card_fetch_gain(
-        (traffic_.expert_misses - last_pass_.earlier_misses) * mean_bytes, last_pass_.tokens);
-    if (std::isfinite(gain.count())) card_gain_ += (gain - card_gain_) / remembered_passes;
-    prefers_card_ = card_gain_ > (prefers_card_ ? -margin : margin);
+    card_.lend(tokens, *costs, assist);
 }
 
 void ExpertRunner::end_pass() {
@@ -78,8 +62,7 @@ void ExpertRunner::run(int layer, Activations residual, const ExpertWork& work,
         return device_.apply_experts(work, shapes_[layer],
                                      tables_.as<const uint8_t*>() + ptrdiff_t{layer} * experts_);
     }
-    if (card_.is_lent())
-        return device_.apply_experts(work, shapes_[layer], card_.fetch(layer, work));
+    if (card_.is_lent()) return card_.run(layer, work, shapes_[layer]);
     const bool assisted = pass.assist != nullptr && work.in.tokens <= CpuAssist::max_tokens &&
                           store_.ram().has_slots();
     if (assisted) pass.assist->request(work.in);

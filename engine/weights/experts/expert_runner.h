@@ -22,9 +22,11 @@ public:
     void refresh();
     [[nodiscard]] bool all_resident() const { return all_resident_; }
 
-    /// Decides whether the card or the host sees to this pass's misses. `costs` may be null.
-    void begin_pass(Phase phase, int tokens, const CostModel* costs);
+    /// Decides whether the card or the host sees to this pass's misses. The pointers are those of
+    /// PassState; `settle` comes before any change of what they say.
+    void begin_pass(Phase phase, int tokens, const CostModel* costs, CpuAssist* assist);
     void end_pass();
+    void abandon_pass() noexcept { card_.abandon_pass(); }
     /// If so, `run` only enqueues operations in this pass, and may be recorded.
     [[nodiscard]] bool never_waits() const { return all_resident_ || card_.is_lent(); }
 
@@ -42,7 +44,6 @@ private:
     using Table = std::vector<const uint8_t*>;
     using Victims = ExpertCache::Victims;
 
-    void weigh_last_pass(const CostModel& costs);
     /// They are there once `chosen_` is reached.
     std::span<int32_t> request_choices(const ExpertWork& work);
     /// Those of `choices` that are not cached, the router's favourites first. The rest go to
@@ -71,13 +72,6 @@ private:
 
     CardCache card_;
     bool can_lend_ = false;
-    bool prefers_card_ = true;
-    Seconds card_gain_{};  ///< The mean over recent passes.
-    struct LastPass {
-        uint64_t earlier_misses = 0;
-        int tokens = 0;  ///< 0 if the card could not have fetched for it.
-    };
-    LastPass last_pass_;
 
     Buffer tables_;       ///< On the device, [layers][experts].
     Buffer wave_tables_;  ///< Mapped RAM, with a table for each wave of a layer.

@@ -116,14 +116,27 @@ private Q_SLOTS:
         }
     }
 
-    void the_host_takes_the_cache_back_where_the_cpus_share_pays() {
-        for (const auto& [rates, by_card] : {std::pair{slow_link, false}, {{1e6, 1e12}, true}}) {
-            Session session(options(experts_, DeviceChoice::Cpu, 1));
+    void a_card_gives_the_cpu_its_share_without_the_engine_data() { add_device_rows(); }
+    void a_card_gives_the_cpu_its_share_without_the_engine() {
+        SPILLWAY_FETCH_DEVICE();
+        const Floats expected = logits_for(options(experts_, device));
+        for (const auto& [rates, least, most] :
+             {std::tuple{slow_cpu, 0.0, 0.0}, {even_rates, 0.1, 0.7}, {slow_link, 0.9, 1.0}}) {
+            Session session(options(experts_, device, 1));
             session.load();
             assume(session, with_cpu(rates));
-            logits_of(session);
-            QCOMPARE(traffic_of(session, [&] { logits_of(session); }).assisted_bytes == 0, by_card);
-            QCOMPARE(session.weights().recordable_version().has_value(), by_card);
+            for (int chat = 0; chat < 3; ++chat)
+                SPILLWAY_VERIFY_BELOW(relative_error(logits_of(session), expected),
+                                      on_gpu ? 0.1 : 1e-30);
+            const TrafficCount traffic = traffic_of(session, [&] {
+                logits_of(session, {1, 1, 3, 1, 7});
+            });
+            QVERIFY(session.weights().recordable_version());
+            const uint64_t missed_bytes =
+                traffic.expert_misses * session.weights().layout().experts.front().offset(1);
+            QCOMPARE(traffic.assisted_bytes + traffic.uploaded_bytes, missed_bytes);
+            const double share = static_cast<double>(traffic.assisted_bytes) / missed_bytes;
+            QVERIFY2(share >= least && share <= most, std::to_string(share).c_str());
         }
     }
 
@@ -140,7 +153,7 @@ private Q_SLOTS:
             });
         Session session(load, {device, {.has_vram = true}});
         session.load();
-        assume(session, fast_link);
+        assume(session, with_cpu(even_rates));
         fetches_to_failure = 3;
         QVERIFY_THROWS_EXCEPTION(Interrupted, logits_of(session, {1}));
         Session fresh(load);
