@@ -116,7 +116,7 @@ void KvCache::resize_layer(size_t index, int slots, int used) {
         // A ring that changes its size has not wrapped within the slots that are used.
         const std::vector<Strip> from = strips(index, layers_[index]);
         const std::vector<Strip> to = strips(index, state);
-        for (size_t i = 0; i < from.size(); ++i)
+        for (size_t i = 0; i < from.size() && from[i].head_bytes(0, used) > 0; ++i)
             device_.compute().copy_stripes(to[i].from_row(0), from[i].from_row(0),
                                            from[i].head_bytes(0, used), from[i].heads);
         device_.compute().finish();

@@ -8,8 +8,8 @@
 
 namespace spillway {
 
-/// Replays short passes over resident weights as CUDA graphs, where issuing their operations one by
-/// one would show.
+/// Replays short passes that need nothing of the host as CUDA graphs, where issuing their
+/// operations one by one would show.
 class GraphCache {
 public:
     static constexpr int max_tokens = 64;

@@ -102,6 +102,8 @@ void DraftModel::load(LoadedModel& target, int context_tokens, const Control& co
 void check_draft(const std::filesystem::path& model, const std::filesystem::path& draft) {
     const ModelFile target(model);
     const DraftModel checked(draft, target, text::Tokenizer(target.gguf.metadata()));
+    if (!checked.spec().takes_trees)
+        throw Error("The draft model's architecture cannot guess a tree.");
 }
 
 }  // namespace spillway

@@ -1,8 +1,9 @@
-// Gated DeltaNet for chains and trees, in chunks of sixteen tokens on the tensor cores. With S the
-// matrix before a chunk, and d(i, j) the decay from token j to token i, token i adds u(i) k(i)^T:
+// Gated DeltaNet for chains and trees, in chunks of sixteen tokens on the tensor cores. S is the
+// matrix before a chunk, d(i) its decay up to token i, and d(i, j) that from token j. Token i adds
+// u(i) k(i)^T. The sums are over its ancestors j, and the second over i itself too:
 //
-//     u(i)   = strength(i) * (v(i) - d(i) S k(i) - sum over its ancestors j of d(i, j) k(i).k(j)
-//     u(j)) out(i) = d(i) S q(i) + sum over itself and its ancestors j of d(i, j) q(i).k(j) u(j)
+//     u(i)   = strength(i) * (v(i) - d(i) S k(i) - sum of d(i, j) k(i).k(j) u(j))
+//     out(i) = d(i) S q(i) + sum of d(i, j) q(i).k(j) u(j)
 //
 // Each of sixteen warps convolves a token. Eight of them hold S, and a ninth solves that triangular
 // system. A chain updates S after each chunk. A tree never does, and finds its ancestors of earlier

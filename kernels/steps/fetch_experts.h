@@ -187,7 +187,8 @@ struct CollectExperts {
         const int choice = item / row_items();
         ExpertDirectory::Tally& tally = *directory.tally;
         if (directory.first_misses[choice] < tally.cpu_from) return;
-        if (team::rank() == 0 && !await_number(directory.desk->served, tally.tickets))
+        if (team::rank() == 0 && tally.has_given_up == 0 &&
+            !await_number(directory.desk->served, tally.tickets))
             tally.has_given_up = 1;
         team::meet();
         const size_t row = static_cast<size_t>(choice) * results.width;

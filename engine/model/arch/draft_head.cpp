@@ -67,8 +67,9 @@ void attach_head(ModelSpec& head, const ModelSpec& target) {
     head.vocabulary_size = static_cast<int>(head.embeddings.shape[1]);
     const auto is_layer = [&](int layer) { return layer <= target.layer_count(); };
     const bool suits =
-        own.target_width == target.residual_width() && head.embeddings.shape[0] == head.width &&
-        head.output.shape[0] == head.width && head.vocabulary_size == target.vocabulary_size &&
+        target.streams.count == 1 && own.target_width == target.width &&
+        head.embeddings.shape[0] == head.width && head.output.shape[0] == head.width &&
+        head.vocabulary_size == target.vocabulary_size &&
         (own.token_table || head.logit_count() == head.vocabulary_size) &&
         own.mask_token < head.vocabulary_size && std::ranges::all_of(own.tapped_layers, is_layer);
     if (!suits) throw Error("The draft head was made for a model of another shape.");

@@ -59,12 +59,17 @@ bool ExpertStore::all_cached() const {
     return std::ranges::min(cached_shares()) == 1;
 }
 
+bool ExpertStore::is_whole_in_ram(size_t layer) const {
+    for (int expert = 0; expert < experts_; ++expert) {
+        if (ram_.find({static_cast<int>(layer), expert}) == nullptr) return false;
+    }
+    return true;
+}
+
 bool ExpertStore::is_all_mapped() const {
-    for (int layer = 0; layer < std::ssize(layers_); ++layer) {
-        if (!layers_[layer].pinned || !device_.is_mapped(layers_[layer].pinned)) return false;
-        for (int expert = 0; expert < experts_; ++expert) {
-            if (ram_.find({layer, expert}) == nullptr) return false;
-        }
+    for (size_t i = 0; i < layers_.size(); ++i) {
+        if (!layers_[i].pinned || !device_.is_mapped(layers_[i].pinned) || !is_whole_in_ram(i))
+            return false;
     }
     return true;
 }
@@ -112,6 +117,7 @@ void ExpertStore::place(std::span<const Tier> tiers, std::span<const Tier> homes
     device_.compute().finish();
     cache_.vacate_larger_slots();
     resize_cache(tiers);
+    if (std::ranges::count(homes, Tier::Ram) == std::ssize(homes)) drop_broken_layers();
     std::vector<BlockLoad> loads;
     uint64_t total_bytes = 0;
     for (size_t i = 0; i < layers_.size(); ++i) {
@@ -183,6 +189,15 @@ void ExpertStore::drop_pinned(size_t layer) {
     if (!layers_[layer].pinned) return;
     ram_.remove_slots(static_cast<int>(layer));
     layers_[layer].pinned = {};
+}
+
+/// Each that goes may have held experts of another.
+void ExpertStore::drop_broken_layers() {
+    for (size_t i = 0; i < layers_.size();) {
+        const bool is_broken = layers_[i].pinned && !is_whole_in_ram(i);
+        if (is_broken) drop_pinned(i);
+        i = is_broken ? 0 : i + 1;
+    }
 }
 
 void ExpertStore::fill(const std::function<bool(const Layer&)>& chosen, Victims victims,

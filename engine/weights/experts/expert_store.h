@@ -62,6 +62,9 @@ private:
     void resize_cache(std::span<const Tier> tiers);
     void drop_slots(size_t layer);
     void drop_pinned(size_t layer);
+    [[nodiscard]] bool is_whole_in_ram(size_t layer) const;
+    /// Those whose experts others have displaced from RAM, so that they are read again.
+    void drop_broken_layers();
     /// Caches the experts of the chosen layers, as far as there are slots.
     void fill(const std::function<bool(const Layer&)>& chosen, Victims victims,
               const std::function<void(uint64_t)>& advance, const std::stop_token& stop);

@@ -140,6 +140,19 @@ private Q_SLOTS:
         }
     }
 
+    void the_card_takes_the_cache_over_once_ram_has_room_for_all() {
+        const LoadOptions load = options(experts_, DeviceChoice::Cpu, 1);
+        Session session(with_ram_for(load, 2));
+        session.load();
+        assume(session, fast_link);
+        const Floats expected = logits_of(session);
+        QVERIFY(!session.weights().recordable_version());
+        session.weights().place(placement_of(Session(load).feasible_plan(1)));
+        QCOMPARE(traffic_of(session, [&] { QCOMPARE(logits_of(session), expected); }).disk_bytes,
+                 0U);
+        QVERIFY(session.weights().recordable_version());
+    }
+
     void a_pass_that_fails_before_its_fetches_leaves_no_slot_half_filled() {
         const Floats expected = logits_for(options(experts_, DeviceChoice::Cpu));
         const LoadOptions load = options(experts_, DeviceChoice::Cpu, 1);
