@@ -22,7 +22,6 @@ SETTINGS = {
     "768": "--draft-model DRAFT --draft-nodes 768",
     "no-draft": "",
     "no-draft-lookup-8": "--draft lookup --draft-nodes 8",
-    "no-draft-self-64": "--draft self --draft-nodes 64",
     "no-draft-self-256": "--draft self --draft-nodes 256",
     "no-draft-off": "--draft off",
 }
