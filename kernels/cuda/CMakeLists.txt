@@ -5,7 +5,6 @@ add_library(spillway_kernels_cuda STATIC
     delta_token.cu
     experts.cu
     gemm_16.cu
-    gemm_16_dense.cu
     gemm_32.cu
     gemm_64.cu
     gemm_128.cu

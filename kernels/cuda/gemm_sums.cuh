@@ -14,7 +14,7 @@ using CommonFormats = quant::FormatList<quant::Q4_K, quant::Q5_K, quant::Q6_K, q
 /// `StageColumns` at a time, and `Blocks` blocks should fit the registers of a multiprocessor.
 /// Weights have one stage or two: one is enough if a step's arithmetic outlasts a read from L2.
 template <int Warps, int Tiles, int Tokens, int StageColumns, int Blocks, int WeightStages = 2,
-          class FormatList = quant::Formats, int Lookahead = 0>
+          class FormatList = quant::Formats>
 struct GemmShape {
     using Formats = FormatList;
     /// Only a shape for all formats has the epilogues for a gate and an up matrix that differ.
@@ -29,8 +29,6 @@ struct GemmShape {
     static constexpr int octets = Tokens / 8;
     static constexpr int blocks = Blocks;
     static constexpr int weight_stages = WeightStages;
-    /// So many spans beyond those that are staged are on their way to the L2 cache.
-    static constexpr int lookahead = Lookahead;
     /// Measured: the blocks of 64 tokens leave so little L1 that weights are better off without it.
     static constexpr bool through_l1 = Tokens != 64;
 
@@ -150,9 +148,6 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
     if (first_span == end_span) return;
     fetch_codebook<Format>(codebook);
     fetch_span(first_span);
-#pragma unroll 1
-    for (int span = first_span + 1; span < min(end_span, first_span + 1 + Shape::lookahead); ++span)
-        prefetch_span(span);
     await_previous_kernel();
     fetch_stage(first_span * stages_per_span);
     commit_copies();
@@ -173,8 +168,6 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
             if (part == 0 && Shape::weight_stages == 2) {
                 if (span + 1 < end_span) fetch_span(span + 1);
                 commit_copies();
-                if (Shape::lookahead > 0 && span + 1 + Shape::lookahead < end_span)
-                    prefetch_span(span + 1 + Shape::lookahead);
             } else if (part == 0 && span + 1 < end_span) {
                 prefetch_span(span + 1);
             }

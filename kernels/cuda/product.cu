@@ -20,8 +20,6 @@ cudaError_t launch_product(const LaunchContext& context, const Product& product,
                 normalize(context, norm.in, norm.weight, norm.epsilon, norm.out))
             return status;
     }
-    if (tokens <= 16 && product.experts.table == nullptr)
-        return launch_gemm_16_dense(context, product);
     if (tokens <= 16) return launch_gemm_16(context, product);
     if (tokens <= 32) return launch_gemm_32(context, product);
     if (tokens <= 64) return launch_gemm_64(context, product);

@@ -134,7 +134,6 @@ cudaError_t launch_gemv(const LaunchContext& context, const Product& product,
                         const Normalization& norm = {});
 /// For any number of tokens, in tiles of 16, 32, 64 or 128.
 cudaError_t launch_gemm_16(const LaunchContext& context, const Product& product);
-cudaError_t launch_gemm_16_dense(const LaunchContext& context, const Product& product);
 cudaError_t launch_gemm_32(const LaunchContext& context, const Product& product);
 cudaError_t launch_gemm_64(const LaunchContext& context, const Product& product);
 cudaError_t launch_gemm_128(const LaunchContext& context, const Product& product);
