@@ -115,9 +115,11 @@ dim3 gemm_grid(const LaunchContext& context, const Product& product) {
 }
 
 template <class Shape>
-cudaError_t launch_gemm(const LaunchContext& context, const Product& product) {
-    const Grid grid{gemm_grid<Shape>(context, product), Shape::threads,
-                    gemm_shared_bytes<Shape>(product)};
+cudaError_t launch_gemm(const LaunchContext& context, const Product& product,
+                        unsigned least_splits = 1) {
+    Grid grid{gemm_grid<Shape>(context, product), Shape::threads,
+              gemm_shared_bytes<Shape>(product)};
+    grid.blocks.z = std::max(grid.blocks.z, least_splits);
     return launch<gemm_kernel<Shape>>(
         context, grid, product, reinterpret_cast<float4*>(context.partials), context.arrivals);
 }

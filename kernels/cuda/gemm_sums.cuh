@@ -175,9 +175,8 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
                 scale_staged_rows(activations(stage), Shape::tokens, Staging::columns / 8, scales);
 #pragma unroll unrolled
             for (int step = 0; step < steps_per_stage; ++step) {
-                const int first_slice =
-                    steps_per_stage * lane_in_quad();  // Of this lane, in the stage.
-                const quant::SliceIndex slice(first_slice, 4 * part * steps_per_stage + step);
+                const quant::SliceIndex slice =
+                    slice_of_step<Format, steps_per_stage>(step, 4 * part * steps_per_stage);
                 Halves weights[Shape::warp_tiles][2];
 #pragma unroll
                 for (int i = 0; i < Shape::warp_tiles; ++i) {
@@ -189,8 +188,9 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
                     fetch_span(span + 1);
                     commit_copies();
                 }
-                multiply_step<Shape, Staging::columns>(sums, weights, activations(stage),
-                                                       first_slice + step);
+                multiply_step<Shape, Staging::columns>(
+                    sums, weights, activations(stage),
+                    slice_of_step<Format, steps_per_stage>(step));
             }
         }
     }

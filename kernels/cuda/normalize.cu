@@ -46,6 +46,47 @@ __global__ void __launch_bounds__(max_threads)
         store_operand(y, at, in.width, at < in.width ? x[at] * weight[at] * scale : 0);
 }
 
+/// The same in few instructions, for a row that has an octet for each thread.
+__global__ void __launch_bounds__(max_threads)
+    normalize_octets_kernel(Activations in, const float* __restrict__ weight, float epsilon,
+                            Operand out) {
+    const float* x = row_of(in, blockIdx.x);
+    __half* y = row_of(out, blockIdx.x);
+    const bool exists = 8 * static_cast<int>(threadIdx.x) < in.width;
+    const auto octet_of = [&](const float* row) {
+        if (!exists) return Octet{};
+        const float4 low = reinterpret_cast<const float4*>(row)[2 * threadIdx.x];
+        const float4 high = reinterpret_cast<const float4*>(row)[2 * threadIdx.x + 1];
+        return Octet{{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}};
+    };
+    Octet results = octet_of(weight);
+    await_previous_kernel();
+    const Octet values = octet_of(x);
+    float squares = 0;
+#pragma unroll
+    for (const float value : values.value) squares += value * value;
+    const float scale = rsqrtf(block_sum(squares) / static_cast<float>(in.width) + epsilon);
+
+    bool is_plain = true;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+        results.value[i] = results.value[i] * values.value[i] * scale;
+        is_plain &= fabsf(results.value[i]) <= max_half;
+    }
+    if (__all_sync(all_lanes, is_plain)) {
+        const auto pair = [&](int i) {
+            return as_word(__floats2half2_rn(results.value[i], results.value[i + 1]));
+        };
+        if (exists) reinterpret_cast<uint4*>(y)[threadIdx.x] = {pair(0), pair(2), pair(4), pair(6)};
+        return;
+    }
+#pragma unroll 1
+    for (int i = 0; i < 8; ++i) {
+        const int at = (8 * warp_index() + i) * warp_lanes + threadIdx.x % warp_lanes;
+        store_operand(y, at, in.width, at < in.width ? x[at] * weight[at] * scale : 0);
+    }
+}
+
 __global__ void __launch_bounds__(max_threads) add_normalized_kernel(NormalizedSum terms) {
     await_previous_kernel();
     const int width = terms.in.width;
@@ -69,7 +110,10 @@ cudaError_t add_normalized(const LaunchContext& context, const NormalizedSum& te
 cudaError_t normalize(const LaunchContext& context, Activations in, const float* weight,
                       float epsilon, Operand out) {
     const int threads = std::min(max_threads, ceil_div(in.width, held * warp_lanes) * warp_lanes);
-    return launch<normalize_kernel>(context, {dim3(in.tokens), threads}, in, weight, epsilon, out);
+    const Grid grid{dim3(in.tokens), threads};
+    if (in.width % 8 == 0 && in.width <= 8 * max_threads)
+        return launch<normalize_octets_kernel>(context, grid, in, weight, epsilon, out);
+    return launch<normalize_kernel>(context, grid, in, weight, epsilon, out);
 }
 
 }  // namespace spillway::cuda

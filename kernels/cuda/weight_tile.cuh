@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <type_traits>
 
 #include "cuda/panel.cuh"
 #include "cuda/staging.cuh"
@@ -13,6 +14,18 @@ namespace spillway::cuda {
 
 /// The four lanes of a quad decode a slice each.
 inline constexpr int step_columns = 4 * quant::slice_weights;
+
+/// The slice that a lane decodes in one of a stage's `Steps`, counted from the stage's `first`.
+/// Those of one lane share as many of their bytes as can be.
+template <class Format, int Steps>
+__device__ __forceinline__ quant::SliceIndex slice_of_step(int step, int first = 0) {
+    const int lane = lane_in_quad();
+    if constexpr (std::is_same_v<Format, quant::Q6_K> && Steps == 4)
+        return {lane / 2 * 8 + lane % 2, first + 2 * step};
+    if constexpr (std::is_same_v<Format, quant::Q6_K> && Steps == 2)
+        return {lane, first + 4 * step};
+    return {Steps * lane, first + step};
+}
 
 /// sums += weights * activations over one step, for a tile and eight tokens. `activations` holds
 /// the first or second eight of the lane's sixteen.

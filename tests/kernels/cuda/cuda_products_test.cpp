@@ -45,6 +45,20 @@ private Q_SLOTS:
                               f16_tolerance);
     }
 
+    /// Somewhere among these, a card that is large enough has a few panels more than one wave.
+    void tall_product_of_few_tokens_matches_reference() {
+        const Floats in = random_floats(size_t{9} * 1024, random_, 0.25F);
+        for (const int rows : {15'000, 17'408}) {
+            const RandomWeights gate(quant::Q4_K::type, rows, 1024, random_);
+            SPILLWAY_VERIFY_BELOW(devices_->error_of([&](Rig& rig) {
+                const Operand out = rig.operand(poison(9, rows), 9);
+                rig->project_gated(rig.operand(in, 9), rig.put(gate), rig.put(gate), silu, out);
+                return rig.get(out);
+            }),
+                                  2 * f16_tolerance);
+        }
+    }
+
     void added_product_matches_reference_data() { add_product_rows(); }
     void added_product_matches_reference() {
         QFETCH(quint32, type_id);
