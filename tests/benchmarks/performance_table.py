@@ -50,6 +50,11 @@ def from_disk(result: Result) -> str:
     return f"{link(result, 'decode', 'disk')}; {memory(result)}"
 
 
+def read_once(result: Result) -> str:
+    times = result["prefill"]["disk"]["bytes"] / result["placement"]["disk_bytes"]
+    return f"reads what is on disk {times:.2f} times; {memory(result)}"
+
+
 def assisted(result: Result) -> str:
     phase = result["decode"]
     fetched = phase["assisted_bytes"] + phase["upload"]["bytes"]
@@ -104,6 +109,9 @@ CASES = [
         "70b-draft", "70b", f"{UNASSISTED} --draft-model DRAFT --draft-nodes 256 -p 0 -n 1", drafted
     ),
     Case("70b-disk", "70b", f"{UNASSISTED} --ram-budget 8G -p 0 -n 2 --repeats 1", from_disk),
+    Case(
+        "70b-disk-prompt", "70b", f"{STREAMED} --ram-budget 8G -p 8192 -n 0 --repeats 1", read_once
+    ),
     Case("70b", "70b", "-n 32", resident),
     Case("moe", "moe", "--unrelated", resident),
     Case("moe-8g", "moe", "--unrelated --vram-budget 8G -n 48", cached),
