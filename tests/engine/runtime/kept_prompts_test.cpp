@@ -89,6 +89,14 @@ private Q_SLOTS:
         }
     }
 
+    void a_chat_beyond_the_first_context_comes_back_from_disk_while_that_grows() {
+        const Request request = go_on(text_on(0, 4200), 4);
+        const std::vector<Token> expected = after_a_restart(on_disk(), request).tokens;
+        const ReplyStats stats = after_a_restart(on_disk(), request);
+        QVERIFY(stats.cached_tokens >= 4200);
+        QCOMPARE(stats.tokens, expected);
+    }
+
     void prompts_are_kept_in_ram_unasked_data() { add_device_rows(); }
     void prompts_are_kept_in_ram_unasked() {
         SPILLWAY_FETCH_DEVICE();
