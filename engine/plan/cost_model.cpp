@@ -23,7 +23,7 @@ constexpr double round_trip_s = 50e-6;
 /// and 5 if the card looks them up. The card's kernels read RAM as fast as a copy does.
 constexpr double router_wait_s = 90e-6;
 constexpr double card_look_up_s = 5e-6;
-/// And so much more if the card gives the CPU a share.
+/// To post the CPU's share and to collect its results takes an H200 14 to 21 us a layer.
 constexpr double desk_s = 20e-6;
 /// From a layer's last expert to the next router's choice, in the 30B-A3B.
 constexpr double between_experts_s = 150e-6;
