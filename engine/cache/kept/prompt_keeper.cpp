@@ -50,25 +50,11 @@ void copy_now(Queue& queue, const std::function<void()>& enqueue) {
     queue.finish();
 }
 
-Page download(Queue& queue, const Stretches& all, std::span<const Token> tokens) {
-    Page page{{tokens.begin(), tokens.end()}, allocate_pages(size_of(all))};
-    copy_now(queue, [&] {
-        for (uint8_t* packed = page.data.data(); const Stretch& stretch : all) {
-            const auto& [strip, first, end] = stretch;
-            const size_t heads = strip.heads;
-            strip.for_each_stretch(first, end, {packed, stretch.head_bytes()},
-                                   [&](Stripes own, Stripes to, size_t bytes) {
-                                       queue.copy_stripes(to, own, bytes, heads);
-                                   });
-            packed += heads * stretch.head_bytes();
-        }
-    });
-    return page;
-}
+enum class Towards : uint8_t { Page, Cache };
 
 /// Leaves out the slots before `first` and from `end` on.
-void upload(Queue& queue, const Stretches& all, const Page& page, int first = 0,
-            int end = INT32_MAX) {
+void copy_page(Queue& queue, Towards towards, const Stretches& all, const Page& page, int first = 0,
+               int end = INT32_MAX) {
     copy_now(queue, [&] {
         for (uint8_t* packed = page.data.data(); const Stretch& stretch : all) {
             const Strip& strip = stretch.strip;
@@ -76,12 +62,21 @@ void upload(Queue& queue, const Stretches& all, const Page& page, int first = 0,
             strip.for_each_stretch(
                 start, std::min(end, stretch.end),
                 {packed + strip.head_bytes(stretch.first, start), stretch.head_bytes()},
-                [&](Stripes own, Stripes from, size_t bytes) {
-                    queue.copy_stripes(own, from, bytes, strip.heads);
+                [&](Stripes own, Stripes paged, size_t bytes) {
+                    if (towards == Towards::Page)
+                        queue.copy_stripes(paged, own, bytes, strip.heads);
+                    else
+                        queue.copy_stripes(own, paged, bytes, strip.heads);
                 });
             packed += strip.heads * stretch.head_bytes();
         }
     });
+}
+
+Page download(Queue& queue, const Stretches& all, std::span<const Token> tokens) {
+    Page page{{tokens.begin(), tokens.end()}, allocate_pages(size_of(all))};
+    copy_page(queue, Towards::Page, all, page);
+    return page;
 }
 
 PageAge age_of(PageAge now, int slots) {
@@ -193,8 +188,8 @@ int PromptKeeper::restore(Sequence& sequence, std::span<const Token> text,
         const bool is_whole = store_.load(wanted, [&](const Page& page) {
             if (stop.stop_requested()) throw Interrupted();
             const int page_end = first + static_cast<int>(page.tokens.size());
-            upload(device_.compute(), stretches_of(sequence.strips(), first, page_end), page,
-                   sequence.size(), end);
+            copy_page(device_.compute(), Towards::Cache,
+                      stretches_of(sequence.strips(), first, page_end), page, sequence.size(), end);
             first = page_end;
         });
         if (!is_whole || (sequence.has_state() && !load_state(sequence, keys[end], end))) continue;
@@ -208,8 +203,9 @@ bool PromptKeeper::load_state(Sequence& sequence, const PrefixKey& key, int slot
     const Stretches all = state_stretches(
         sequence.cache(), recurrent != nullptr ? recurrent->memory() : std::span<uint8_t>(), slots);
     try {
-        return store_.load(std::array{PageName{key, key}},
-                           [&](const Page& page) { upload(device_.compute(), all, page); });
+        return store_.load(std::array{PageName{key, key}}, [&](const Page& page) {
+            copy_page(device_.compute(), Towards::Cache, all, page);
+        });
     } catch (...) {
         sequence.clear();
         throw;
