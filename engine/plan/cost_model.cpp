@@ -328,9 +328,10 @@ int CostModel::experts_for_cpu(int missing, uint64_t expert_bytes) const {
     return count;
 }
 
-double CostModel::uploads_per_cpu_expert() const {
+double CostModel::upload_credit(int missing, int for_cpu) const {
+    if (for_cpu == 0 || for_cpu < missing) return 0;
     const AssistRates& rates = speeds_.assist.value();
-    return cache_upkeep / (1 - cache_upkeep) * rates.upload / rates.cpu;
+    return missing * (cache_upkeep / (1 - cache_upkeep) * rates.upload / rates.cpu);
 }
 
 uint64_t CostModel::idle_link_bytes() const {

@@ -100,8 +100,8 @@ public:
 
     /// How many of a layer's missing experts the CPU should take.
     [[nodiscard]] int experts_for_cpu(int missing, uint64_t expert_bytes) const;
-    /// The experts that may be uploaded to the cache for each that the CPU takes.
-    [[nodiscard]] double uploads_per_cpu_expert() const;
+    /// The experts that may be uploaded to the cache later, if the CPU takes all that are missing.
+    [[nodiscard]] double upload_credit(int missing, int for_cpu) const;
     /// What the link can move between a layer's last expert and the next router's choice.
     [[nodiscard]] uint64_t idle_link_bytes() const;
 

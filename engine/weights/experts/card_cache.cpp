@@ -83,8 +83,7 @@ void CardCache::write_splits(const CostModel* costs) {
     for (int misses = 0; misses <= on_host_.experts; ++misses) {
         const int share =
             costs != nullptr ? costs->experts_for_cpu(misses, bytes / layers_.size()) : 0;
-        const double credit =
-            share > 0 && share == misses ? misses * costs->uploads_per_cpu_expert() : 0;
+        const double credit = costs != nullptr ? costs->upload_credit(misses, share) : 0;
         on_host_.splits[misses] = {static_cast<uint32_t>(share), static_cast<float>(credit)};
     }
 }

@@ -139,8 +139,7 @@ std::vector<int> ExpertRunner::look_up(int layer, std::span<const int32_t> choic
 
 int ExpertRunner::cpu_share(int layer, int missing, const CostModel& costs) {
     const int share = costs.experts_for_cpu(missing, expert_bytes_[layer]);
-    if (share == 0 || share < missing) return share;
-    upload_credit_ += missing * costs.uploads_per_cpu_expert();
+    upload_credit_ += costs.upload_credit(missing, share);
     if (upload_credit_ < 1) return share;
     upload_credit_ = 0;
     return share - 1;
