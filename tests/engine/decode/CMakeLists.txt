@@ -1,7 +1,5 @@
 spillway_test(sampler LIBRARIES spillway_decode)
-foreach(name IN ITEMS shortcuts speculation)
+foreach(name IN ITEMS draft_heads recurrent_speculation shortcuts speculation)
     spillway_test(${name} LIBRARIES spillway_engine spillway_runtime spillway_test_support)
     target_compile_definitions(${name}_test PRIVATE QT_NO_KEYWORDS)
 endforeach()
-spillway_test(recurrent_speculation LIBRARIES spillway_runtime spillway_test_support)
-target_compile_definitions(recurrent_speculation_test PRIVATE QT_NO_KEYWORDS)
