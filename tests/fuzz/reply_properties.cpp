@@ -5,6 +5,7 @@
 #include <random>
 
 #include "spillway/error.h"
+#include "support/reply_pieces.h"
 #include "text/grammar/argument_matcher.h"
 #include "text/reply/reply_parser.h"
 #include "text/utf8.h"
@@ -16,20 +17,6 @@ using text::CallSyntax;
 
 void demand(bool holds, const char* property, const std::string& written = {}) {
     if (!holds) throw std::logic_error(property + (' ' + written));
-}
-
-std::vector<Part> parts_of(const text::ReplyStart& start, std::string_view reply,
-                           size_t piece_bytes) {
-    text::ReplyParser parser(start);
-    std::vector<Part> parts;
-    for (size_t at = 0; at < reply.size(); at += piece_bytes) {
-        parser.push(reply.substr(at, piece_bytes));
-        append_parts(parts, parser.take());
-    }
-    parser.finish();
-    append_parts(parts, parser.take());
-    for (Part& part : parts) part.call_id.clear();
-    return parts;
 }
 
 /// What a model that draws at random might write, or nothing if that does not end soon. It likes

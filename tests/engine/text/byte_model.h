@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "support/reply_pieces.h"
 #include "support/small_vocabularies.h"
 #include "text/chat_format.h"
 #include "text/grammar/reply_grammar.h"
@@ -38,17 +39,8 @@ inline std::string shown(const std::vector<Part>& parts) {
 /// The parts of a reply, if they are the same for pieces of every size.
 inline std::string parsed(const text::ReplyStart& start, std::string_view reply) {
     std::set<std::string> results;
-    for (size_t step = 1; step <= reply.size(); ++step) {
-        text::ReplyParser parser(start);
-        std::vector<Part> parts;
-        for (size_t at = 0; at < reply.size(); at += step) {
-            parser.push(reply.substr(at, step));
-            append_parts(parts, parser.take());
-        }
-        parser.finish();
-        append_parts(parts, parser.take());
-        results.insert(shown(parts));
-    }
+    for (size_t step = 1; step <= reply.size(); ++step)
+        results.insert(shown(parts_of(start, reply, step)));
     return results.size() == 1 ? *results.begin() : "(depends on the cuts)";
 }
 
