@@ -92,13 +92,23 @@ bool suits_gemm(const Product& product) {
            std::all_of(std::begin(product.matrices), std::end(product.matrices), is_compiled);
 }
 
+/// How many blocks the card runs at once.
+template <class Shape>
+int wave_blocks(const LaunchContext& context, const Product& product) {
+    return context.multiprocessors *
+           std::min(Shape::blocks, blocks_that_fit(context, gemm_shared_bytes<Shape>(product)));
+}
+
+template <class Shape>
+bool fits_one_wave(const LaunchContext& context, const Product& product) {
+    return total_panels(product, Shape::panel_tiles) <= wave_blocks<Shape>(context, product);
+}
+
 template <class Shape>
 dim3 gemm_grid(const LaunchContext& context, const Product& product) {
     static_assert(Shape::blocks <= partials_per_multiprocessor &&
                   Shape::blocks * Shape::threads * sizeof(typename Shape::Sums) <=
                       partial_bytes_per_multiprocessor);
-    const int blocks =
-        std::min(Shape::blocks, blocks_that_fit(context, gemm_shared_bytes<Shape>(product)));
 
     // Split as far as one wave of blocks allows, while a split still has some columns to its name.
     constexpr int min_split_columns = 512;
@@ -109,17 +119,15 @@ dim3 gemm_grid(const LaunchContext& context, const Product& product) {
     const int splits =
         has_experts
             ? 1
-            : std::max(1, std::min(blocks * context.multiprocessors / (token_tiles * panels),
+            : std::max(1, std::min(wave_blocks<Shape>(context, product) / (token_tiles * panels),
                                    product.in.width / min_split_columns));
     return dim3(token_tiles, panels, splits);
 }
 
 template <class Shape>
-cudaError_t launch_gemm(const LaunchContext& context, const Product& product,
-                        unsigned least_splits = 1) {
-    Grid grid{gemm_grid<Shape>(context, product), Shape::threads,
-              gemm_shared_bytes<Shape>(product)};
-    grid.blocks.z = std::max(grid.blocks.z, least_splits);
+cudaError_t launch_gemm(const LaunchContext& context, const Product& product) {
+    const Grid grid{gemm_grid<Shape>(context, product), Shape::threads,
+                    gemm_shared_bytes<Shape>(product)};
     return launch<gemm_kernel<Shape>>(
         context, grid, product, reinterpret_cast<float4*>(context.partials), context.arrivals);
 }

@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "cuda/weight_tile.cuh"
+#include "cuda/gemm_lean.cuh"
 
 namespace spillway::cuda {
 
@@ -35,6 +35,9 @@ struct GemmShape {
     /// The largest tile has no registers to spare.
     static constexpr bool takes_experts = Tokens <= 64;
 
+    template <class Format>
+    static constexpr bool is_lean = Tokens == lean::tokens&& Tiles == 1 && lean::takes<Format>;
+
     using Sums = float[Tiles][octets][4];
 
     /// Shared memory holds a scale for each token, two stages of activations, the stages of
@@ -47,17 +50,13 @@ struct GemmShape {
             StageColumns < Layout::columns ? StageColumns : Layout::columns;
         static constexpr int activation_bytes = Tokens * columns * 2;
         static constexpr int weight_bytes = panel_tiles * Layout::tile_bytes;
-        static constexpr int total_bytes = scale_bytes + 2 * activation_bytes +
-                                           WeightStages * weight_bytes + codebook_bytes<Format> +
-                                           staging_slack_bytes;
+        static constexpr int stages_bytes =
+            is_lean<Format> ? 2 * lean::stage_bytes<Format, Warps>
+                            : 2 * activation_bytes + WeightStages * weight_bytes;
+        static constexpr int total_bytes =
+            scale_bytes + stages_bytes + codebook_bytes<Format> + staging_slack_bytes;
     };
 };
-
-/// Where a token's chunk of eight activations lies in its staged row. The shuffle keeps the reads
-/// in multiply_step free of bank conflicts.
-__device__ inline int staged_chunk(int chunk, int token) {
-    return chunk ^ ((chunk >> 2) & 6) ^ (token & 1);
-}
 
 /// Starts to copy [Shape::tokens][Columns] activations.
 template <class Shape, int Columns>
@@ -74,26 +73,9 @@ __device__ __forceinline__ void fetch_activations(uint4* stage, const Operand& i
                 staged_chunk(threadIdx.x % row_chunks, threadIdx.x / row_chunks);
 #pragma unroll
     for (int i = 0; i < Shape::tokens; i += tokens_at_once) {
+        if (Shape::tokens % tokens_at_once != 0 && i + threadIdx.x / row_chunks >= Shape::tokens)
+            break;
         copy_async(to + i * row_chunks, from + i * chunks, i < tokens_left ? 16 : 0);
-    }
-}
-
-template <class Shape, int Columns>
-__device__ __forceinline__ void multiply_step(typename Shape::Sums& sums,
-                                              const Halves (&weights)[Shape::warp_tiles][2],
-                                              const uint4* stage, int slice) {
-    constexpr int row_chunks = Columns / 8;
-#pragma unroll
-    for (int part = 0; part < 2; ++part) {
-        const uint4* chunk = stage + quad() * row_chunks + staged_chunk(2 * slice + part, quad());
-#pragma unroll
-        for (int octet = 0; octet < Shape::octets; ++octet) {
-            const uint4 activations = chunk[8 * octet * row_chunks];
-#pragma unroll
-            for (int tile = 0; tile < Shape::warp_tiles; ++tile) {
-                multiply_half_step(sums[tile][octet], weights[tile], part, activations);
-            }
-        }
     }
 }
 
@@ -142,9 +124,9 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
     constexpr int unrolled =
         quant::HasCodebook<Format> || Scaled ? 1 : Layout::columns / step_columns;
 
-    const int spans = ceil_div(in.width, Layout::columns);
-    const int first_span = spans * blockIdx.z / gridDim.z;
-    const int end_span = spans * (blockIdx.z + 1) / gridDim.z;
+    const int2 spans = own_spans(ceil_div(in.width, Layout::columns));
+    const int first_span = spans.x;
+    const int end_span = spans.y;
     if (first_span == end_span) return;
     fetch_codebook<Format>(codebook);
     fetch_span(first_span);
@@ -188,9 +170,8 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
                     fetch_span(span + 1);
                     commit_copies();
                 }
-                multiply_step<Shape, Staging::columns>(
-                    sums, weights, activations(stage),
-                    slice_of_step<Format, steps_per_stage>(step));
+                multiply_step<Staging::columns>(sums, weights, activations(stage),
+                                                slice_of_step<Format, steps_per_stage>(step));
             }
         }
     }
@@ -212,18 +193,24 @@ __device__ __forceinline__ bool try_sums(const Panel& panel, const Operand& in, 
                                          typename Shape::Sums& sums) {
     for_each_sum<Shape>(sums, [](int, float& sum) { sum = 0; });
     Shape::Formats::with(panel.matrix().type, [&]<class Format>(Format) {
-        sum_split<Shape, Format, Scaled>(panel, in, shared + Shape::scale_bytes,
-                                         reinterpret_cast<const float*>(shared), sums);
+        if constexpr (!Scaled && Shape::template is_lean<Format>) {
+            lean::sum_split<Format, Shape::panel_tiles>(panel, in, shared + Shape::scale_bytes,
+                                                        sums);
+        } else {
+            sum_split<Shape, Format, Scaled>(panel, in, shared + Shape::scale_bytes,
+                                             reinterpret_cast<const float*>(shared), sums);
+        }
     });
     float probe = 0;
 #pragma unroll
-    for (const auto& octet : sums[0]) probe += octet[0] + octet[1];
+    for (const auto& octet : sums[0])
+        probe += octet[0] + octet[1] + (Shape::tokens == lean::tokens ? octet[2] : 0);
     return __syncthreads_or(!isfinite(probe)) == 0;
 }
 
 /// A token with a wide octet gets sums that are not finite. The block then starts again, with that
 /// token's activations scaled down. This has a loop of its own, as the usual one has no register to
-/// spare.
+/// spare. After a lean loop the cause may be a large weight, so the first retry scales nothing.
 template <class Shape>
 __device__ __forceinline__ void retry_scaled(const Panel& panel, const Operand& in, uint8_t* shared,
                                              typename Shape::Sums& sums) {
@@ -231,13 +218,13 @@ __device__ __forceinline__ void retry_scaled(const Panel& panel, const Operand& 
     constexpr int max_retries = 4;  // Then it was a NaN, or is too large for F32 to square.
     auto* scales = reinterpret_cast<float*>(shared);
 #pragma unroll 1
-    for (int retry = 0; retry < max_retries; ++retry) {
+    for (int retry = Shape::tokens == lean::tokens ? -1 : 0; retry < max_retries; ++retry) {
         if (threadIdx.x < 4) {
 #pragma unroll
             for (int i = 0; i < 2 * Shape::octets; ++i) {
                 float& scale = scales[i / 2 * 8 + 2 * threadIdx.x + i % 2];
-                scale =
-                    (retry > 0 ? scale : 1) * (isfinite(sums[0][i / 2][i % 2]) ? 1 : scale_step);
+                const bool stays = retry < 0 || isfinite(sums[0][i / 2][i % 2]);
+                scale = (retry > 0 ? scale : 1) * (stays ? 1 : scale_step);
             }
         }
         if (try_sums<Shape, true>(panel, in, shared, sums)) break;

@@ -76,6 +76,12 @@ __device__ inline void settle_addresses(uint32_t& shared, const uint8_t*& global
     asm("" : "+r"(shared), "+l"(global));
 }
 
+/// Keeps the assembler from splitting an address into a uniform and a lane's part. With that,
+/// CUDA 13.0 turns `copy_async_once` into an illegal instruction for sm_90.
+__device__ inline uint32_t as_one_register(uint32_t shared) {
+    return __shfl_sync(all_lanes, shared, threadIdx.x);
+}
+
 __device__ inline void prefetch_to_l2(const void* global) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
 }

@@ -31,6 +31,11 @@ struct TokenTile {
     const int32_t* out_rows = nullptr;
 };
 
+/// The first of this block's spans of columns, and their end.
+__device__ inline int2 own_spans(unsigned spans) {
+    return make_int2(spans * blockIdx.z / gridDim.z, spans * (blockIdx.z + 1) / gridDim.z);
+}
+
 /// The rows of one block.
 class Panel {
 public:
@@ -48,11 +53,11 @@ public:
     __device__ const WeightMatrix& matrix() const { return matrix_; }
     __device__ const TokenTile& tokens() const { return tokens_; }
 
-    /// This quad's row in the upper (0) or lower (1) half of a tile. Past the end of the matrix it
+    /// A quad's row in the upper (0) or lower (1) half of a tile. Past the end of the matrix it
     /// is the last row, whose sums `write` then drops.
-    __device__ const uint8_t* row(int tile, int half) const {
+    __device__ const uint8_t* row(int tile, int half, int of_quad = quad()) const {
         const bool gated = product_.epilogue == Epilogue::Gated;
-        const int index = min(upper_row(tile) + (gated ? 0 : 8 * half), matrix_.rows - 1);
+        const int index = min(upper_row(tile, of_quad) + (gated ? 0 : 8 * half), matrix_.rows - 1);
         return within(tokens_.expert, gated && half == 1 ? product_.up : matrix_.data) +
                index * matrix_.row_bytes;
     }
@@ -77,8 +82,8 @@ public:
     }
 
 private:
-    __device__ int upper_row(int tile) const {
-        return first_row_ + tile * rows_per_tile(product_) + quad();
+    __device__ int upper_row(int tile, int of_quad = quad()) const {
+        return first_row_ + tile * rows_per_tile(product_) + of_quad;
     }
 
     const Product& product_;

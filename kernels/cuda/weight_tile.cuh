@@ -37,6 +37,31 @@ __device__ __forceinline__ void multiply_half_step(float (&sums)[4], const Halve
     mma(sums, upper[2], lower[2], upper[3], lower[3], activations.z, activations.w);
 }
 
+/// Where a token's chunk of eight activations lies in its staged row. The shuffle keeps the reads
+/// in multiply_step free of bank conflicts.
+__device__ inline int staged_chunk(int chunk, int token) {
+    return chunk ^ ((chunk >> 2) & 6) ^ (token & 1);
+}
+
+template <int Columns, int Tiles, int Octets>
+__device__ __forceinline__ void multiply_step(float (&sums)[Tiles][Octets][4],
+                                              const Halves (&weights)[Tiles][2], const uint4* stage,
+                                              int slice) {
+    constexpr int row_chunks = Columns / 8;
+#pragma unroll
+    for (int part = 0; part < 2; ++part) {
+        const uint4* chunk = stage + quad() * row_chunks + staged_chunk(2 * slice + part, quad());
+#pragma unroll
+        for (int octet = 0; octet < Octets; ++octet) {
+            const uint4 activations = chunk[8 * octet * row_chunks];
+#pragma unroll
+            for (int tile = 0; tile < Tiles; ++tile) {
+                multiply_half_step(sums[tile][octet], weights[tile], part, activations);
+            }
+        }
+    }
+}
+
 /// How many weights of a row are staged at once: 256, or fewer if that takes more bytes than a
 /// block of Q6_K and the format allows it.
 template <class Format>

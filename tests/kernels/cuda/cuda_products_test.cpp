@@ -48,14 +48,34 @@ private Q_SLOTS:
     /// Somewhere among these, a card that is large enough has a few panels more than one wave.
     void tall_product_of_few_tokens_matches_reference() {
         const Floats in = random_floats(size_t{9} * 1024, random_, 0.25F);
-        for (const int rows : {15'000, 17'408}) {
-            const RandomWeights gate(quant::Q4_K::type, rows, 1024, random_);
+        for (const auto& [type, rows] : {std::pair{quant::Q4_K::type, 15'000},
+                                         {quant::Q4_K::type, 17'408},
+                                         {quant::Q6_K::type, 17'408},
+                                         {quant::Q8_0::type, 17'408}}) {
+            const RandomWeights gate(type, rows, 1024, random_);
+
             SPILLWAY_VERIFY_BELOW(devices_->error_of([&](Rig& rig) {
-                const Operand out = rig.operand(poison(9, rows), 9);
+                const Operand out = rig.operand(poison(9, gate.view().rows), 9);
                 rig->project_gated(rig.operand(in, 9), rig.put(gate), rig.put(gate), silu, out);
                 return rig.get(out);
             }),
                                   2 * f16_tolerance);
+        }
+    }
+
+    /// With few tokens the K formats are decoded in a way that holds only for modest weights.
+    void few_tokens_take_small_and_huge_weights() {
+        const Floats in = random_floats(size_t{11} * 1536, random_);
+        for (const auto type : {quant::Q4_K::type, quant::Q5_K::type, quant::Q6_K::type}) {
+            for (const float limit : {0.05F, 20.0F, 2000.0F}) {
+                const RandomWeights weights(type, 141, 1536, random_, limit);
+                SPILLWAY_VERIFY_BELOW(devices_->error_of([&](Rig& rig) {
+                    const Activations out = rig.activations(poison(11, 141), 11);
+                    rig->project(rig.operand(in, 11), std::array{rig.put(weights)}, out);
+                    return rig.get(out);
+                }),
+                                      f16_tolerance);
+            }
         }
     }
 
