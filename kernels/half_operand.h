@@ -53,12 +53,22 @@ SPILLWAY_PORTABLE Octet unpack_octet(const quant::Words& octet) {
     return result;
 }
 
-/// Whole octets, on the host.
+/// Whole octets, on the host. A card waits for this, so plain ones take a loop that the compiler
+/// turns into vector instructions.
 inline void unpack_octets(const void* halves, size_t count, float* values) {
     for (size_t at = 0; at < count; at += 8) {
-        const Octet octet =
-            unpack_octet(quant::load_words<16>(static_cast<const uint8_t*>(halves) + 2 * at));
-        std::memcpy(values + at, octet.value, sizeof octet);
+        const quant::Words words =
+            quant::load_words<16>(static_cast<const uint8_t*>(halves) + 2 * at);
+        if (is_wide(words)) {
+            std::memcpy(values + at, unpack_octet(words).value, sizeof(Octet));
+            continue;
+        }
+        uint16_t plain[8];
+        std::memcpy(plain, words.word, sizeof plain);
+        for (int i = 0; i < 8; ++i) {
+            const uint32_t bits = (plain[i] & 0x8000U) << 16 | (plain[i] & 0x7fffU) << 13;
+            values[at + i] = quant::float_from_bits(bits) * 0x1p112F;
+        }
     }
 }
 

@@ -126,7 +126,7 @@ void CpuProducts::multiply_gated(const Gated& job, const cpu::ProductInput& inpu
     const WeightMatrix gate_rows = some_rows(job.gate, first_row, most_rows);
     const size_t rows = gate_rows.rows;
     const size_t stride = padded_width(job.out.width);
-    grow_to(scratch.up, rows * input.tokens);
+    grow_to(scratch.sums, rows * input.tokens);
 
     float* results = row_of(job.out, 0) + first_row;
     kernels_.multiply(gate_rows, input, {results, stride, false, job.gate.scale},
@@ -134,11 +134,11 @@ void CpuProducts::multiply_gated(const Gated& job, const cpu::ProductInput& inpu
     const bool is_one_matrix = job.up.data == job.gate.data;
     if (!is_one_matrix) {
         kernels_.multiply(some_rows(job.up, first_row, most_rows), input,
-                          {scratch.up.data(), rows, false, job.up.scale}, scratch.panel.data());
+                          {scratch.sums.data(), rows, false, job.up.scale}, scratch.panel.data());
     }
     for (int token = 0; token < input.tokens; ++token) {
         float* gate_sums = results + token * stride;
-        float* up_sums = &scratch.up[token * rows];
+        float* up_sums = &scratch.sums[token * rows];
         if (is_one_matrix) std::copy_n(gate_sums, rows, up_sums);
         for (size_t i = 0; job.shaping.is_set() && i < rows; ++i) {
             const int row = first_row + static_cast<int>(i);
@@ -160,7 +160,6 @@ void CpuProducts::apply_experts(const ExpertWork& work, const ExpertShape& shape
     const auto by_expert = [&](int a, int b) { return experts[a] < experts[b]; };
     std::sort(work.indices, end, by_expert);
 
-    const size_t width = work.results.width;
     for (const int32_t* slab = work.indices; slab < end;) {
         int tokens = 0;
         runs_.clear();
@@ -172,45 +171,59 @@ void CpuProducts::apply_experts(const ExpertWork& work, const ExpertShape& shape
             runs_.push_back({table[experts[*first]], tokens, count});
             tokens += count;
         }
-        for (int i = 0; i < tokens; ++i) {
-            std::copy_n(row_of(work.in, slab[i] / work.routing.used), padded_width(work.in.width),
-                        row_of(work.gathered, i));
-        }
-        apply_runs(work, shape, tokens);
-        for (int i = 0; i < tokens; ++i)
-            std::copy_n(&expert_results_[i * width], width, work.results.data + *slab++ * width);
+        apply_runs(work, shape, {slab, slab + tokens});
+        slab += tokens;
     }
 }
 
-void CpuProducts::apply_runs(const ExpertWork& work, const ExpertShape& shape, int tokens) {
+void CpuProducts::apply_runs(const ExpertWork& work, const ExpertShape& shape,
+                             std::span<const int32_t> choices) {
     const auto runs = static_cast<int>(runs_.size());
-    const auto share_out = [&](Operand in, std::span<const WeightMatrix> weights,
-                               const auto& multiply) {
+    const auto tokens = static_cast<int>(choices.size());
+    const auto prepare_runs = [&](Operand in, std::span<const WeightMatrix> weights) {
         for (Run& run : runs_)
             run.input = prepare(some_tokens(in, run.first, run.count), weights, run.first);
-        const int rows = weights.front().rows;
-        const int task_rows = rows_per_task(runs * rows, some_tokens(in, 0, tokens / runs));
-        const int tasks = count_tasks(rows, task_rows);
+    };
+    const auto share_out = [&](const WeightMatrix& matrix, const auto& multiply) {
+        const int task_rows =
+            rows_per_task(runs * matrix.rows, {nullptr, tokens / runs, matrix.columns});
+        const int tasks = count_tasks(matrix.rows, task_rows);
         pool_.run(runs * tasks, [&](int task, int thread) {
             multiply(runs_[task / tasks], task % tasks * task_rows, task_rows, scratch_[thread]);
         });
     };
-    share_out(work.gathered, std::array{shape.gate.shape, shape.up.shape},
-              [&](const Run& run, int first_row, int most_rows, Scratch& scratch) {
-                  multiply_gated(
-                      {shape.gate.in(run.expert), shape.up.in(run.expert), work.activation,
-                       some_tokens(work.hidden, run.first, run.count), shape.shaping, run.expert},
-                      run.input, first_row, most_rows, scratch);
-              });
+
+    const std::array gate_and_up{shape.gate.shape, shape.up.shape};
+    if (work.in.tokens == 1 && tokens == runs) {
+        const cpu::ProductInput input = prepare(work.in, gate_and_up);
+        for (Run& run : runs_) run.input = input;
+    } else {
+        for (int i = 0; i < tokens; ++i) {
+            std::copy_n(row_of(work.in, choices[i] / work.routing.used),
+                        padded_width(work.in.width), row_of(work.gathered, i));
+        }
+        prepare_runs(work.gathered, gate_and_up);
+    }
+    share_out(shape.gate.shape, [&](const Run& run, int first_row, int most_rows,
+                                    Scratch& scratch) {
+        multiply_gated({shape.gate.in(run.expert), shape.up.in(run.expert), work.activation,
+                        some_tokens(work.hidden, run.first, run.count), shape.shaping, run.expert},
+                       run.input, first_row, most_rows, scratch);
+    });
+
     const size_t width = work.results.width;
-    grow_to(expert_results_, tokens * width);
-    share_out(work.hidden, std::array{shape.down.shape},
-              [&](const Run& run, int first_row, int most_rows, Scratch& scratch) {
-                  kernels_.multiply(some_rows(shape.down.in(run.expert), first_row, most_rows),
-                                    run.input,
-                                    {&expert_results_[run.first * width + first_row], width},
-                                    scratch.panel.data());
-              });
+    prepare_runs(work.hidden, std::array{shape.down.shape});
+    share_out(
+        shape.down.shape, [&](const Run& run, int first_row, int most_rows, Scratch& scratch) {
+            const WeightMatrix down = some_rows(shape.down.in(run.expert), first_row, most_rows);
+            const size_t rows = down.rows;
+            grow_to(scratch.sums, rows * run.count);
+            kernels_.multiply(down, run.input, {scratch.sums.data(), rows}, scratch.panel.data());
+            for (int i = 0; i < run.count; ++i) {
+                std::copy_n(&scratch.sums[i * rows], rows,
+                            work.results.data + choices[run.first + i] * width + first_row);
+            }
+        });
 }
 
 }  // namespace spillway

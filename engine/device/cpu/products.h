@@ -32,7 +32,7 @@ public:
 private:
     struct Scratch {
         std::vector<cpu::PanelGroup> panel;
-        std::vector<float> up;
+        std::vector<float> sums;
     };
 
     /// A gated product, but for its input.
@@ -59,15 +59,15 @@ private:
     [[nodiscard]] int rows_per_task(int rows, const Operand& in) const;
     void multiply_gated(const Gated& job, const cpu::ProductInput& input, int first_row,
                         int most_rows, Scratch& scratch) const;
-    /// Leaves a row for each of `tokens` in `expert_results_`.
-    void apply_runs(const ExpertWork& work, const ExpertShape& shape, int tokens);
+    /// Fills the results of a slab's choices.
+    void apply_runs(const ExpertWork& work, const ExpertShape& shape,
+                    std::span<const int32_t> choices);
 
     cpu::KernelSet kernels_;
     ThreadPool& pool_;
     std::vector<cpu::ByteSpan> bytes_;
     std::vector<cpu::ShortSpan> shorts_;
     std::vector<Run> runs_;
-    std::vector<float> expert_results_;
     std::vector<Scratch> scratch_;  ///< One for each thread.
 };
 

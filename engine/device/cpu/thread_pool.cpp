@@ -28,7 +28,7 @@ ThreadPool::~ThreadPool() {
 void ThreadPool::stop() {
     {
         const std::lock_guard lock(mutex_);
-        unclaimed_ = -1;
+        is_closed_ = true;
     }
     work_posted_.notify_all();
     for (std::thread& worker : workers_) worker.join();
@@ -70,25 +70,25 @@ void ThreadPool::run(int count, const Task& task) {
 }
 
 void ThreadPool::serve(int thread) {
-    while (unclaimed_ >= 0) {
+    while (!is_closed_) {
         take_tasks(thread);
-        await(work_posted_, [this] { return unclaimed_ != 0; });
+        await(work_posted_, [this] { return unclaimed_ > 0 || is_closed_; });
     }
 }
 
 void ThreadPool::take_tasks(int thread) {
-    for (int left = unclaimed_; left > 0; left = unclaimed_) {
-        if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
+    int done = 0;
+    for (int left = unclaimed_--; left > 0; left = left > 1 ? unclaimed_-- : 0, ++done) {
         try {
             if (!interruption_.stop_requested()) (*task_)(count_ - left, thread);
         } catch (...) {
             const std::lock_guard lock(mutex_);
             failure_ = std::current_exception();
         }
-        if (--unfinished_ == 0 && thread != 0) {
-            const std::lock_guard lock(mutex_);
-            work_done_.notify_one();
-        }
+    }
+    if (done > 0 && (unfinished_ -= done) == 0 && thread != 0) {
+        const std::lock_guard lock(mutex_);
+        work_done_.notify_one();
     }
 }
 

@@ -45,10 +45,11 @@ private:
     // These two change only while no task is unfinished.
     const Task* task_ = nullptr;
     int count_ = 0;
-    alignas(64) std::atomic<int> unclaimed_ = 0;  ///< Negative tells the workers to leave.
+    alignas(64) std::atomic<int> unclaimed_ = 0;  ///< Falls below zero as threads find none.
+    std::atomic<bool> is_closed_ = false;
     alignas(64) std::atomic<int> unfinished_ = 0;
 
-    std::mutex mutex_;
+    alignas(64) std::mutex mutex_;
     std::condition_variable work_posted_;
     std::condition_variable work_done_;
     std::exception_ptr failure_;
