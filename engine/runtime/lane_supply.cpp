@@ -6,7 +6,6 @@
 
 #include "decode/draft/block_drafter.h"
 #include "decode/draft/lookup_drafter.h"
-#include "decode/draft/model_drafter.h"
 
 namespace spillway {
 
@@ -53,7 +52,7 @@ Lane LaneSupply::make_lane(int capacity) {
 }
 
 /// Lookup comes first, so that a model can carry on from its guesses.
-void LaneSupply::add_drafters(Lane& lane) const {
+void LaneSupply::add_drafters(Lane& lane) {
     const DraftChoice choice = options_.speculation.draft;
     if (choice == DraftChoice::Auto || choice == DraftChoice::Lookup)
         lane.drafters.push_back(std::make_unique<LookupDrafter>());
@@ -64,11 +63,12 @@ void LaneSupply::add_drafters(Lane& lane) const {
     } else if (lane.draft) {
         const std::string name =
             named.empty() ? "the model's own draft head" : named.filename().string();
-        lane.drafters.push_back(
-            std::make_unique<ModelDrafter>(*lane.draft, lane.target->vocabulary_size(), name));
+        lane.drafters.push_back(std::make_unique<ModelDrafter>(
+            *lane.draft, lane.target->vocabulary_size(), name, experience_));
     } else if ((choice == DraftChoice::Auto || choice == DraftChoice::Self) &&
                model_.weights.layout().experts.empty() && lane.target->sequence().takes_trees()) {
-        lane.drafters.push_back(std::make_unique<ModelDrafter>(*lane.target, model_.weights));
+        lane.drafters.push_back(
+            std::make_unique<ModelDrafter>(*lane.target, model_.weights, experience_));
     }
 }
 

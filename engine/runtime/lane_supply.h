@@ -1,5 +1,6 @@
 #pragma once
 
+#include "decode/draft/model_drafter.h"
 #include "decode/lanes.h"
 #include "runtime/draft_model.h"
 #include "runtime/placer.h"
@@ -12,7 +13,13 @@ public:
     /// All outlive it. `draft` may be null, or else is loaded.
     LaneSupply(const LoadOptions& options, LoadedModel& model, DraftModel* draft,
                const LivePlanner& planner, Placer& placer)
-        : options_(options), model_(model), draft_(draft), planner_(planner), placer_(placer) {}
+        : options_(options),
+          model_(model),
+          draft_(draft),
+          planner_(planner),
+          placer_(placer),
+          experience_(draft != nullptr ? DraftExperience()
+                                       : DraftExperience::of_resident_layers()) {}
 
     /// `files` are the model's.
     [[nodiscard]] Lanes::Options lane_options(const ModelFiles& files) const;
@@ -24,7 +31,7 @@ public:
     void settle(std::span<const int> capacities) override;
 
 private:
-    void add_drafters(Lane& lane) const;
+    void add_drafters(Lane& lane);
     [[nodiscard]] std::string identity_of(const ModelSpec& spec, const ModelFiles& files) const;
 
     const LoadOptions& options_;
@@ -32,6 +39,7 @@ private:
     DraftModel* draft_;
     const LivePlanner& planner_;
     Placer& placer_;
+    DraftExperience experience_;
     std::function<void()> on_change_ = [] {};
 };
 

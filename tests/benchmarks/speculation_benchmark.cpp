@@ -63,7 +63,8 @@ double replay(Session& session, const std::vector<std::string>& replies, int nod
               bool shares_noise) {
     Context& draft = session.context();
     LookupDrafter lookup;
-    ModelDrafter model(draft, draft.vocabulary_size(), "the draft");
+    DraftExperience experience;
+    ModelDrafter model(draft, draft.vocabulary_size(), "the draft", experience);
     model.set_costs(session.planner()->costs(), session.weights().placement());
     const TreeSizer sizer(nodes, PassTimes([](int) { return PassCost(); }), 0);
     double tokens = 0;

@@ -13,16 +13,19 @@ constexpr int free_leaves = 16;
 
 }  // namespace
 
-ModelDrafter::ModelDrafter(Context& draft, int vocabulary_size, std::string name)
-    : context_(draft), vocabulary_size_(vocabulary_size), name_(std::move(name)) {}
+ModelDrafter::ModelDrafter(Context& draft, int vocabulary_size, std::string name,
+                           DraftExperience& experience)
+    : context_(draft),
+      vocabulary_size_(vocabulary_size),
+      name_(std::move(name)),
+      experience_(experience) {}
 
-ModelDrafter::ModelDrafter(Context& target, const WeightStore& weights)
+ModelDrafter::ModelDrafter(Context& target, const WeightStore& weights, DraftExperience& experience)
     : context_(target),
       vocabulary_size_(target.vocabulary_size()),
       name_("the resident layers"),
       shared_weights_(&weights),
-      // A model with layers missing is mostly wrong, and sure of itself.
-      records_({1, 0.25F}) {}
+      experience_(experience) {}
 
 void ModelDrafter::set_costs(const CostModel& costs, const Placement& placement) {
     times_.emplace(std::bind_front(&CostModel::draft_pass, costs, placement));
@@ -43,7 +46,7 @@ void ModelDrafter::run_rounds(DraftTree& tree, const DraftJob& job) {
     // An EAGLE-3 head has nothing to read of one token.
     const bool has_text = job.text.size() > 1 || !context_.known(job.text).empty();
     if (!has_text || !tree.may_grow(0) ||
-        !patience_.allows(job.sizer.cost(times_.value().estimate(1)), added_ / expanded_))
+        !patience_.allows(job.sizer.cost(times_.value().estimate(1)), experience_.gain()))
         return;
     const Stopwatch watch;
     const int rounds = job.sizer.is_fixed() ? 16 : 64;
@@ -52,12 +55,12 @@ void ModelDrafter::run_rounds(DraftTree& tree, const DraftJob& job) {
     std::vector leaves{0};
     floor_ = 0;
     for (int round = 0; round < rounds && !leaves.empty(); ++round) {
-        expanded_ *= kept;
-        for (const int leaf : leaves) expanded_ += tree[leaf].chance - floor_;
+        experience_.expanded *= kept;
+        for (const int leaf : leaves) experience_.expanded += tree[leaf].chance - floor_;
         round == 0 ? read_text(tree, job) : expand(tree, job, leaves);
         const double before = choice.worth;
         choice = job.sizer.choose(tree, job.max_nodes, aim);
-        added_ = kept * added_ + (choice.worth - before);
+        experience_.added = kept * experience_.added + (choice.worth - before);
 
         const bool is_full = choice.size > 1 && std::ssize(choice.nodes) == choice.size;
         floor_ = is_full ? tree[choice.nodes.back()].chance : 0;
@@ -86,7 +89,7 @@ std::vector<int> ModelDrafter::leaves_to_expand(const DraftTree& tree,
     double gain = 0;
     for (int count = 1; count <= std::ssize(leaves); ++count) {
         // A leaf's children push other nodes out of a full tree.
-        gain += added_ / expanded_ * (tree[leaves[count - 1]].chance - floor_);
+        gain += experience_.gain() * (tree[leaves[count - 1]].chance - floor_);
         if (!std::ranges::binary_search(pass_sizes, count)) continue;
         const Seconds time = times_.value().estimate(count);
         if (const double net = gain - sizer.cost(time); net > best_gain) {
@@ -135,7 +138,7 @@ void ModelDrafter::offer_children(DraftTree& tree, const DraftJob& job, int node
     // A sound model may overflow with layers left out.
     if (shared_weights_ != nullptr && !std::isfinite(best.front().logit)) return;
     for (size_t rank = 0; const auto [token, chance] : prospects_of(best, job.sampler, text_)) {
-        TrackRecord& record = records_[rank++];
+        TrackRecord& record = experience_.records[rank++];
         if (token < vocabulary_size_ &&
             tree[node].chance * record.adjust(chance) > std::max(negligible_chance, floor_ / 4))
             tree.offer(node, token, chance, record);

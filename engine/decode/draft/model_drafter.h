@@ -7,14 +7,28 @@
 
 namespace spillway {
 
+/// How well a model has guessed. The drafters of all lanes learn it together.
+struct DraftExperience {
+    /// A model with layers missing is mostly wrong, and sure of itself.
+    static DraftExperience of_resident_layers() { return {RankRecords({1, 0.25F})}; }
+
+    RankRecords records = RankRecords();
+    // Fading sums of the chances expanded, and of the worth that this added.
+    double expanded = 2;
+    double added = 1;
+
+    [[nodiscard]] double gain() const { return added / expanded; }
+};
+
 /// Grows a tree with a model, in rounds: each is one pass over the likeliest leaves. It stops when
 /// another round would cost more than it is likely to add.
 class ModelDrafter final : public Drafter {
 public:
     /// With the context of a draft model or head. It guesses no token from `vocabulary_size` on.
-    ModelDrafter(Context& draft, int vocabulary_size, std::string name);
+    ModelDrafter(Context& draft, int vocabulary_size, std::string name,
+                 DraftExperience& experience);
     /// With the target's context, and only those of its layers that are resident at the time.
-    ModelDrafter(Context& target, const WeightStore& weights);
+    ModelDrafter(Context& target, const WeightStore& weights, DraftExperience& experience);
 
     [[nodiscard]] std::string name() const override { return name_; }
     void set_costs(const CostModel& costs, const Placement& placement) override;
@@ -42,11 +56,8 @@ private:
     float floor_ = 0;          ///< The chance that a node must pass to be chosen.
     std::vector<int> slots_;   ///< For each node; -1 until it is expanded.
 
-    RankRecords records_;
+    DraftExperience& experience_;
     std::optional<PassTimes> times_;
-    // Fading sums of the chances expanded, and of the worth that this added.
-    double expanded_ = 2;
-    double added_ = 1;
     Patience patience_;
 };
 

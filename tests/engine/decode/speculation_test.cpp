@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "decode/draft/lookup_drafter.h"
+#include "decode/draft/model_drafter.h"
 #include "decode_fixture.h"
+#include "runtime/session.h"
 #include "spillway/tools.h"
 #include "support/compare.h"
 #include "support/devices.h"
@@ -256,6 +258,29 @@ private Q_SLOTS:
             tree.learn(std::array{pass % 10 == 0 ? 1 : 2});
         }
         SPILLWAY_VERIFY_BELOW(std::abs(record.adjust(0.8F) - 0.1), 0.05);
+    }
+
+    void a_drafter_profits_from_what_another_has_learnt() {
+        Session session(options());
+        session.load();
+        const std::vector<Token> text{5, 6, 7};
+        Sampler sampler(greedy);
+        const TreeSizer sizer(2, PassTimes([](int) { return PassCost(); }), 0);
+        // It is told that its guess was wrong.
+        const auto chance_by_a_new_drafter = [&](DraftExperience& experience) {
+            Context& draft = session.context();
+            ModelDrafter drafter(draft, draft.vocabulary_size(), "a draft", experience);
+            drafter.set_costs(session.planner()->costs(), session.weights().placement());
+            DraftTree tree(text.back(), 1);
+            drafter.grow(tree, {text, sampler, sizer, 2});
+            tree.learn(std::array{Token{-1}});
+            return tree[1].chance;
+        };
+        DraftExperience common;
+        DraftExperience own;
+        const float first = chance_by_a_new_drafter(common);
+        QVERIFY(chance_by_a_new_drafter(common) < first);
+        QCOMPARE(chance_by_a_new_drafter(own), first);
     }
 
     void a_draft_may_differ_in_padding_but_not_in_vocabulary() {
