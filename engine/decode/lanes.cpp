@@ -221,6 +221,7 @@ void Lanes::keep(Seat& seat, const std::function<bool()>& has_time) {
 }
 
 void Lanes::keep_idle(const std::function<bool()>& has_time) {
+    store_.expect({});  // A reply may have ended before it took its pages.
     for (Seat& seat : seats_) {
         if (!seat.is_busy) keep(seat, has_time);
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "device/stopwatch.h"
 #include "log/log.h"
 
 namespace spillway {
@@ -71,6 +72,7 @@ Plan Placer::place_what_fits(Plan plan, const Control& control) {
 
 Plan Placer::move(const Plan& plan, const Control& control) {
     weights_->require_unchanged();
+    const Stopwatch watch;
     Plan placed;
     try {
         placed = place_what_fits(plan, control);
@@ -79,7 +81,8 @@ Plan Placer::move(const Plan& plan, const Control& control) {
         throw;
     }
     on_move_();
-    log::info("{} of {} layers are now resident", placed.resident_layers, plan.layers.size());
+    log::info("{} of {} layers are now resident, after {:.2f} s", placed.resident_layers,
+              plan.layers.size(), watch.elapsed().count());
     return placed;
 }
 

@@ -6,6 +6,7 @@ room for two chats' caches.
 """
 
 import argparse
+import mmap
 import os
 import tempfile
 import time
@@ -42,6 +43,20 @@ def drop_from_page_cache(folder: Path) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
+def time_disk(folder: Path) -> None:
+    def read(path: Path) -> int:
+        with (
+            open(os.open(path, os.O_RDONLY | os.O_DIRECT), "rb", buffering=0) as file,
+            mmap.mmap(-1, 16 << 20) as piece,
+        ):
+            return sum(iter(lambda: file.readinto(piece), 0))
+
+    start = time.monotonic()
+    with ThreadPoolExecutor(4) as pool:
+        size = sum(pool.map(read, filter(Path.is_file, folder.rglob("*"))))
+    print(f"The disk reads the cache at {size / (time.monotonic() - start) / 1e9:.2f} GB/s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
@@ -72,6 +87,7 @@ def main() -> None:
         drop_from_page_cache(cache)
         with serving(args.cli, options, logs / "second.log") as streaming:
             time_first_token("After a restart", streaming, f"{text} How?")
+        time_disk(cache)
 
 
 if __name__ == "__main__":

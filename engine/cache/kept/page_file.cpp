@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include <cerrno>
 #include <cstdio>
 #include <memory>
 #include <utility>
@@ -56,6 +57,25 @@ std::optional<PageHeader> read_head(const OpenFile& file, std::vector<Token>& to
     return header;
 }
 
+/// Past the page cache where the file system allows it, which is several times as fast.
+Buffer read_whole(const OpenFile& file, uint64_t bytes) {
+    constexpr uint64_t sector_bytes = 4096;
+    const int descriptor = fileno(file.get());
+    bool is_direct = fcntl(descriptor, F_SETFL, O_DIRECT) == 0;
+    Buffer whole = allocate_pages(round_up(bytes, sector_bytes));
+    for (uint64_t done = 0; done < bytes;) {
+        const ssize_t got =
+            pread(descriptor, whole.data() + done, whole.bytes() - done, static_cast<off_t>(done));
+        // Some file systems take the flag, and then refuse the read.
+        if (got < 0 && errno == EINVAL && std::exchange(is_direct, false) &&
+            fcntl(descriptor, F_SETFL, 0) == 0)
+            continue;
+        if (got <= 0) return {};
+        done += got;
+    }
+    return whole;
+}
+
 }  // namespace
 
 uint64_t page_file_bytes(const Page& page) {
@@ -80,25 +100,13 @@ std::optional<Page> read_page(const std::filesystem::path& path, const PageName&
     Page page;
     const std::optional<PageHeader> header = read_head(file, page.tokens);
     if (!header) return std::nullopt;
-    page.data = allocate_pages(header->data_bytes);
-    if (!get_bytes(file, page.data.data(), page.data.bytes()) ||
-        checksum_of(name, page) != header->checksum)
-        return std::nullopt;
+    const uint64_t start = sizeof(PageHeader) + sizeof(Token) * page.tokens.size();
+    const auto whole = std::make_shared<Buffer>(read_whole(file, start + header->data_bytes));
+    if (!*whole) return std::nullopt;
+    page.data = {whole->data() + start, header->data_bytes,
+                 [whole](uint8_t* /*data*/) { *whole = {}; }};
+    if (checksum_of(name, page) != header->checksum) return std::nullopt;
     return page;
-}
-
-void cache_page_files(const std::stop_token& stop, const std::vector<std::filesystem::path>& files,
-                      uint64_t most_bytes) {
-    constexpr off_t piece_bytes = 128 << 10;  // The system may ignore what is asked beyond this.
-    for (const std::filesystem::path& path : files) {
-        const OpenFile file(std::fopen(path.c_str(), "rbe"));
-        struct stat status {};
-        if (!file || fstat(fileno(file.get()), &status) != 0) continue;
-        if (std::cmp_greater(status.st_size, most_bytes)) return;
-        most_bytes -= status.st_size;
-        for (off_t at = 0; at < status.st_size && !stop.stop_requested(); at += piece_bytes)
-            posix_fadvise(fileno(file.get()), at, piece_bytes, POSIX_FADV_WILLNEED);
-    }
 }
 
 std::vector<Token> peek_page_tokens(const std::filesystem::path& path) {

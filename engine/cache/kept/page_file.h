@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <stop_token>
 
 #include "cache/kept/page.h"
 
@@ -19,8 +18,5 @@ namespace spillway {
 std::optional<Page> read_page(const std::filesystem::path& path, const PageName& name);
 /// The tokens alone, unchecked; none if they cannot be read.
 std::vector<Token> peek_page_tokens(const std::filesystem::path& path);
-/// Has the system read the files into its cache, in turn, up to so many bytes.
-void cache_page_files(const std::stop_token& stop, const std::vector<std::filesystem::path>& files,
-                      uint64_t most_bytes);
 
 }  // namespace spillway

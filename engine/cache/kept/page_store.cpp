@@ -1,7 +1,6 @@
 #include "cache/kept/page_store.h"
 
 #include <algorithm>
-#include <future>
 #include <iterator>
 
 #include "cache/kept/page_file.h"
@@ -15,6 +14,7 @@ PageStore::PageStore(const std::filesystem::path& folder, uint64_t disk_cap_byte
 
 void PageStore::limit_ram(uint64_t bytes) {
     ram_limit_bytes_ = bytes;
+    if (expected_) expected_->limit_ram(spare_ram_bytes());
     if (free_ram(0, PageAge::max()) || !writer_) return;
     writer_->cancel(std::nullopt);
     free_ram(0, PageAge::max());
@@ -71,44 +71,40 @@ uint64_t PageStore::spare_ram_bytes() const {
     return room;
 }
 
-void PageStore::expect(std::span<const PageName> names) {
-    constexpr size_t threads = 4;
-    std::array<std::vector<std::filesystem::path>, threads> shares;
-    for (size_t turn = 0; const PageName& name : names) {
+std::vector<PageReader::File> PageStore::only_on_disk(std::span<const PageName> names) const {
+    std::vector<PageReader::File> files;
+    for (const PageName& name : names) {
         const auto file = on_disk_.find(name);
-        if (file != on_disk_.end() && !held_.contains(name))
-            shares[turn++ % threads].push_back(file->second);
+        if (file != on_disk_.end() && !held_.contains(name)) files.push_back({name, file->second});
     }
-    forerunners_.clear();
-    for (std::vector<std::filesystem::path>& files : shares) {
-        if (!files.empty())
-            forerunners_.emplace_back(cache_page_files, std::move(files),
-                                      spare_ram_bytes() / threads);
-    }
+    return files;
+}
+
+void PageStore::expect(std::span<const PageName> names) {
+    expected_.emplace(only_on_disk(names), spare_ram_bytes());
 }
 
 bool PageStore::load(std::span<const PageName> names,
                      const std::function<void(const Page&)>& visit) {
-    std::map<size_t, std::future<std::optional<Page>>> reads;
-    constexpr uint64_t most_ahead = 6;
-    size_t ahead = 0;
-    for (size_t i = 0, next = 0; i < names.size(); ++i) {
-        for (; next < names.size() && next <= i + ahead; ++next) {
-            const auto file = on_disk_.find(names[next]);
-            if (held_.contains(names[next]) || file == on_disk_.end()) continue;
-            reads[next] = std::async(std::launch::async, read_page, file->second, names[next]);
-        }
-        if (const auto held = held_.find(names[i]); held != held_.end()) {
+    const std::vector<PageReader::File> files = only_on_disk(names);
+    const auto is_expected = [this](const PageReader::File& file) {
+        return expected_ && expected_->has(file.name);
+    };
+    std::optional<PageReader> own;
+    PageReader& reader = !files.empty() && std::ranges::all_of(files, is_expected)
+                             ? expected_.value()
+                             : own.emplace(files, spare_ram_bytes());
+    for (const PageName& name : names) {
+        if (const auto held = held_.find(name); held != held_.end()) {
             visit(*held->second.page);
             continue;
         }
-        if (!reads.contains(i)) return false;
-        const std::optional<Page> page = reads.extract(i).mapped().get();
+        if (!on_disk_.contains(name)) return false;
+        const std::optional<Page> page = reader.take(name);
         if (!page) {
-            discard(on_disk_.find(names[i]));
+            discard(on_disk_.find(name));
             return false;
         }
-        ahead = std::min(most_ahead, spare_ram_bytes() / page_file_bytes(*page));
         visit(*page);
     }
     return true;
@@ -134,7 +130,7 @@ bool PageStore::keep(const Offer& offer, const std::function<bool()>& may_wait) 
             is_idle = writer_->wait(Seconds(waits ? 0.002 : 0));
             if (!is_idle && !waits) return false;
         }
-        page = std::make_shared<Page>(offer.make());
+        page = std::make_shared<Page>(offer.make(fits));
         if (fits) held = held_.emplace(offer.name, Held{page}).first;
     }
     if (held != held_.end()) {
@@ -161,6 +157,7 @@ void PageStore::drop_outgrown(const Offer& offer) {
 }
 
 void PageStore::forget(const std::optional<std::string>& chat) {
+    expected_.reset();
     for (auto& [name, held] : held_) {
         if (chat) held.chats.erase(*chat);
     }

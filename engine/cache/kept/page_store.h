@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <set>
-#include <thread>
 
+#include "cache/kept/page_reader.h"
 #include "cache/kept/page_writer.h"
 
 namespace spillway {
@@ -16,7 +16,7 @@ public:
     PageStore(const std::filesystem::path& folder, uint64_t disk_cap_bytes);
 
     [[nodiscard]] bool has_disk() const { return folder_.has_value(); }
-    /// One more page may be on its way to the disk, and one on its way back.
+    /// One more page may be on its way to the disk, and two on their way back.
     void limit_ram(uint64_t bytes);
 
     /// Looks at the folder again, which other processes change too.
@@ -26,8 +26,8 @@ public:
     /// `tokens`, and how many that is; 0 without any.
     [[nodiscard]] std::pair<PageName, int> closest(const PrefixKey& start,
                                                    std::span<const Token> tokens);
-    /// Has the system read those that are only on disk into its cache meanwhile, as far as RAM has
-    /// room.
+    /// Starts to read those that are only on disk for a `load`, as far as RAM has room. It drops
+    /// what was read for any earlier call.
     void expect(std::span<const PageName> names);
     /// Shows the pages to `visit` in turn, while the next are read. False at the first that has
     /// gone or is damaged; the store then has one copy less of it.
@@ -38,7 +38,8 @@ public:
         PageName name;
         PageAge age;
         uint64_t bytes = 0;
-        std::function<Page()> make;      ///< Not called if the store has the page.
+        /// Not called if the store has the page. It is told whether the page will stay in RAM.
+        std::function<Page(bool stays)> make;
         std::vector<PageName> outgrown;  ///< Shorter pages that it replaces.
     };
     /// False if there is no room for it. Where RAM is full, that may be for as long as the disk
@@ -56,6 +57,7 @@ private:
 
     /// Beside the pages that RAM holds.
     [[nodiscard]] uint64_t spare_ram_bytes() const;
+    [[nodiscard]] std::vector<PageReader::File> only_on_disk(std::span<const PageName> names) const;
     bool free_ram(uint64_t bytes, PageAge age);
     void discard(PageFolder::Index::iterator file);
     void drop_outgrown(const Offer& offer);
@@ -65,7 +67,7 @@ private:
     std::optional<PageFolder> folder_;
     PageFolder::Index on_disk_;
     std::optional<PageWriter> writer_;
-    std::vector<std::jthread> forerunners_;
+    std::optional<PageReader> expected_;
 };
 
 }  // namespace spillway

@@ -4,6 +4,9 @@
 
 #include "device/control.h"
 #include "device/drain.h"
+#include "device/pinned.h"
+#include "device/stopwatch.h"
+#include "log/log.h"
 
 namespace spillway {
 namespace {
@@ -53,8 +56,14 @@ void copy_now(Queue& queue, const std::function<void()>& enqueue) {
 enum class Towards : uint8_t { Page, Cache };
 
 /// Leaves out the slots before `first` and from `end` on.
-void copy_page(Queue& queue, Towards towards, const Stretches& all, const Page& page, int first = 0,
-               int end = INT32_MAX) {
+void copy_page(Device& device, Towards towards, const Stretches& all, const Page& page,
+               int first = 0, int end = INT32_MAX) {
+    // One that is only passing through is pinned for the while, which halves the time in all.
+    const Buffer pinned =
+        !page.data || device.is_mapped(page.data)
+            ? Buffer()
+            : device.pin({page.data.data(), page.data.bytes(), [](uint8_t* /*data*/) {}});
+    Queue& queue = device.compute();
     copy_now(queue, [&] {
         for (uint8_t* packed = page.data.data(); const Stretch& stretch : all) {
             const Strip& strip = stretch.strip;
@@ -73,9 +82,11 @@ void copy_page(Queue& queue, Towards towards, const Stretches& all, const Page& 
     });
 }
 
-Page download(Queue& queue, const Stretches& all, std::span<const Token> tokens) {
-    Page page{{tokens.begin(), tokens.end()}, allocate_pages(size_of(all))};
-    copy_page(queue, Towards::Page, all, page);
+/// To unpin waits for the card, which the thread that writes pages must not.
+Page download(Device& device, const Stretches& all, std::span<const Token> tokens, bool stays) {
+    Page page{{tokens.begin(), tokens.end()},
+              stays ? allocate_pinned(device, size_of(all)) : allocate_pages(size_of(all))};
+    copy_page(device, Towards::Page, all, page);
     return page;
 }
 
@@ -114,8 +125,8 @@ bool PromptKeeper::keep_slots(const Job& job) {
         const Stretches all = stretches_of(strips, first, end);
         const std::span tokens = job.text.subspan(first, end - first);
         PageStore::Offer offer{
-            job.chat, {keys[first], keys[end]}, age_of(now, first), size_of(all), [&] {
-                return download(device_.compute(), all, tokens);
+            job.chat, {keys[first], keys[end]}, age_of(now, first), size_of(all), [&](bool stays) {
+                return download(device_, all, tokens, stays);
             }};
         for (int shorter = first + 1; shorter < end; ++shorter)
             offer.outgrown.push_back({keys[first], keys[shorter]});
@@ -144,7 +155,7 @@ void PromptKeeper::keep_state(const Job& job, int near) {
                  {keys[slots], keys[slots]},
                  age_of(PageAge::clock::now(), slots),
                  size_of(all),
-                 [&] { return download(device_.compute(), all, {}); }},
+                 [&](bool stays) { return download(device_, all, {}, stays); }},
                 [&] { return may_wait(job); });
 }
 
@@ -172,6 +183,7 @@ void PromptKeeper::expect(const Sequence& sequence, std::span<const Token> text)
 
 int PromptKeeper::restore(Sequence& sequence, std::span<const Token> text,
                           const std::stop_token& stop) {
+    const Stopwatch watch;
     sequence.retain(text);
     const std::vector<PrefixKey> keys = keys_of(text);
     store_.refresh();
@@ -188,11 +200,13 @@ int PromptKeeper::restore(Sequence& sequence, std::span<const Token> text,
         const bool is_whole = store_.load(wanted, [&](const Page& page) {
             if (stop.stop_requested()) throw Interrupted();
             const int page_end = first + static_cast<int>(page.tokens.size());
-            copy_page(device_.compute(), Towards::Cache,
-                      stretches_of(sequence.strips(), first, page_end), page, sequence.size(), end);
+            copy_page(device_, Towards::Cache, stretches_of(sequence.strips(), first, page_end),
+                      page, sequence.size(), end);
             first = page_end;
         });
         if (!is_whole || (sequence.has_state() && !load_state(sequence, keys[end], end))) continue;
+        log::debug("Restored {} tokens in {:.2f} s", end - sequence.size(),
+                   watch.elapsed().count());
         sequence.adopt(text.first(end));
         return covered;
     }
@@ -204,7 +218,7 @@ bool PromptKeeper::load_state(Sequence& sequence, const PrefixKey& key, int slot
         sequence.cache(), recurrent != nullptr ? recurrent->memory() : std::span<uint8_t>(), slots);
     try {
         return store_.load(std::array{PageName{key, key}}, [&](const Page& page) {
-            copy_page(device_.compute(), Towards::Cache, all, page);
+            copy_page(device_, Towards::Cache, all, page);
         });
     } catch (...) {
         sequence.clear();

@@ -1,0 +1,1 @@
+spillway_test(page_reader LIBRARIES spillway_cache)
