@@ -17,9 +17,12 @@ size_t bytes_of(Activations activations) {
     return sizeof(float) * activations.tokens * activations.width;
 }
 
-/// Zeroed, so that the padding is finite.
+/// Its padding is zero.
 Operand host_operand(std::vector<float>& elements, int tokens, int width) {
-    elements.assign(padded_elements(tokens, width), 0);
+    elements.resize(std::max(elements.size(), padded_elements(tokens, width)));
+    for (int token = 0; token < tokens; ++token)
+        std::fill_n(elements.data() + padded_elements(token, width) + width,
+                    padded_width(width) - width, 0);
     return {elements.data(), tokens, width};
 }
 
@@ -36,7 +39,8 @@ int assisting_threads(int asked) {
 
 CpuAssist::CpuAssist(Device& device, int threads)
     : device_(device),
-      cpu_(make_cpu_device({.threads = assisting_threads(threads), .spin_time = layer_time})) {}
+      cpu_(make_cpu_device({.threads = assisting_threads(threads), .spin_time = layer_time})),
+      spares_a_core_(assisting_threads(threads) < thread_count()) {}
 
 void CpuAssist::normalize(Activations in, const float* weight, float epsilon, Operand out) {
     device_.normalize(in, weight, epsilon, out);

@@ -19,6 +19,8 @@ public:
     CpuAssist(Device& device, int threads);
 
     [[nodiscard]] Device& cpu() { return *cpu_; }
+    /// Whether its threads leave a core to the one that feeds the device.
+    [[nodiscard]] bool spares_a_core() const { return spares_a_core_; }
 
     void normalize(Activations in, const float* weight, float epsilon, Operand out) override;
     void project(Operand in, std::span<const WeightMatrix> weights, Activations out) override;
@@ -51,6 +53,7 @@ private:
 
     Device& device_;
     std::unique_ptr<Device> cpu_;
+    bool spares_a_core_;
     Buffer inbox_;
     Buffer outbox_;
     std::vector<float> input_;

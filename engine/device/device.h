@@ -19,6 +19,7 @@
 
 namespace spillway {
 
+struct ExpertFetches;
 struct HeadProducts;
 struct Step;
 
@@ -159,6 +160,11 @@ public:
 
     /// See steps/step.h.
     virtual void run_step(const Step& step) = 0;
+    /// steps::FetchExperts, after the operations and the fetches so far, but beside the operations
+    /// that follow. A recording must end with a `join_aside`.
+    virtual void fetch_aside(const ExpertFetches* fetches) = 0;
+    /// Holds the compute queue back until those fetches have ended.
+    virtual void join_aside() = 0;
     virtual void project_heads(const HeadProducts& products) = 0;
 
     /// Normalises, scores the experts with `router`, which is F32, and chooses.

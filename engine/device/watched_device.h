@@ -93,6 +93,10 @@ public:
     void run_step(const Step& step) override {
         compute_.run(step.name(), [&] { inner_->run_step(step); });
     }
+    void fetch_aside(const ExpertFetches* fetches) override {
+        watch("fetch_aside", &Device::fetch_aside, fetches);
+    }
+    void join_aside() override { watch("join_aside", &Device::join_aside); }
     void project_heads(const HeadProducts& products) override {
         compute_.run("project_heads", [&] { inner_->project_heads(products); });
     }

@@ -20,19 +20,21 @@ constexpr double mixture_layer_start_s = 40e-6;
 /// To bring a result to the CPU's threads, and to start the card again on theirs.
 constexpr double round_trip_s = 50e-6;
 /// What a layer takes besides its experts' bytes: 67 to 130 us if the host waits for its router,
-/// and 5 if the card looks them up. The card's kernels read RAM as fast as a copy does.
+/// and 12 if the card looks them up. The card's kernels read RAM as fast as a copy does.
 constexpr double router_wait_s = 90e-6;
-constexpr double card_look_up_s = 5e-6;
-/// To post the CPU's share and to collect its results takes an H200 14 to 21 us a layer.
-constexpr double desk_s = 20e-6;
+constexpr double card_look_up_s = 12e-6;
+/// To ask the next router early, and to find slots for its favourites.
+constexpr double guess_s = 12e-6;
 /// From a layer's last expert to the next router's choice, in the 30B-A3B.
 constexpr double between_experts_s = 150e-6;
 /// The CPU and the link never finish a layer's experts quite together.
 constexpr double expert_assist_use = 0.85;
 /// Trained routers favour some experts. In traces of Qwen3 30B-A3B and Gemma 4 26B-A4B, caches of
 /// 4, 10, 20 and 35% miss 0.70, 0.50, 0.30 and 0.14 times as often as they would at random: the
-/// misses fall exponentially, at this rate for each token's worth of experts that the cache holds.
-constexpr double trained_locality = 0.29;
+/// misses fall exponentially, at this rate, with that power of the tokens' worth of experts that
+/// the cache holds.
+constexpr double trained_locality = 0.385;
+constexpr double locality_power = 0.8;
 /// On two EPYC cores, a copy that shares cores and memory with a pass and with the disk's driver is
 /// so many times as dear as one alone, and each layer's reads take so long to wake their threads.
 constexpr double shared_copy_cost = 2.2;
@@ -125,19 +127,21 @@ double CostModel::touched_share(int tokens) const {
     return 1 - std::pow(1 - footprint_.active_share, tokens);
 }
 
-/// How many tokens' worth of experts the cache holds.
-double CostModel::cached_tokens(const Placement& placement) const {
+/// See `trained_locality`.
+double CostModel::cache_reach(const Placement& placement) const {
     const auto cached = std::ranges::count(placement.layers, resident_tier(footprint_.has_vram));
-    return static_cast<double>(cached) / static_cast<double>(placement.layers.size()) /
-           footprint_.active_share;
+    const double share = static_cast<double>(cached) / static_cast<double>(placement.layers.size());
+    return std::pow(share / footprint_.active_share, locality_power);
 }
 
 double CostModel::fetch_seconds(double bytes, int tokens, bool by_card) const {
     const auto layers = footprint_.is_gpu ? static_cast<double>(footprint_.layer_bytes.size()) : 0;
     double seconds = seconds_for(bytes, speeds_.upload * link_use_);
     if (speeds_.assist && tokens <= CpuAssist::max_tokens) {
-        const double both = expert_assist_use * (speeds_.assist->cpu + speeds_.assist->upload);
-        seconds = std::min(seconds, bytes / both + (by_card ? layers * desk_s : 0));
+        const AssistRates& rates = *speeds_.assist;
+        const double lost_bytes = layers * rates.experts_start_s * rates.cpu;
+        const double both = expert_assist_use * (rates.cpu + rates.upload);
+        seconds = std::min(seconds, (bytes + lost_bytes) / both);
     }
     return seconds + layers * (by_card ? card_look_up_s : router_wait_s);
 }
@@ -166,7 +170,7 @@ CostModel::Stages CostModel::stages(const Placement& placement, int tokens) cons
     work.bytes += (touched_share(tokens) - footprint_.active_share) * placed;
     const double fetched =
         from_ram + from_disk > 0
-            ? touched_share(tokens) * std::exp(-locality_ * cached_tokens(placement))
+            ? touched_share(tokens) * std::exp(-locality_ * cache_reach(placement))
             : 0;
     // A victim that RAM has no copy of goes there first.
     const auto uncopied =
@@ -318,10 +322,11 @@ ReplyCost CostModel::reply(const Placement& placement) const {
 }
 
 int CostModel::experts_for_cpu(int missing, uint64_t expert_bytes) const {
+    const AssistRates& rates = speeds_.assist.value();
     const auto bytes = static_cast<double>(expert_bytes);
     const auto seconds = [&](int count) {
-        return std::max(count > 0 ? cpu_seconds(count * bytes, 1) : 0,
-                        (missing - count) * bytes / speeds_.assist.value().upload);
+        return std::max(count > 0 ? rates.experts_start_s + count * bytes / rates.cpu : 0,
+                        (missing - count) * bytes / rates.upload);
     };
     int count = 0;
     while (count < missing && seconds(count + 1) < seconds(count)) ++count;
@@ -338,6 +343,17 @@ uint64_t CostModel::idle_link_bytes() const {
     return footprint_.is_gpu ? static_cast<uint64_t>(speeds_.upload * between_experts_s) : 0;
 }
 
+CostModel::Guessing CostModel::guessing(uint64_t expert_bytes) const {
+    const auto bytes = static_cast<double>(expert_bytes);
+    const double layer_s =
+        compute_seconds(footprint_.work, speeds_.compute, 1) / footprint_.work.layers;
+    const double crossing = (layer_s + card_look_up_s) / seconds_for(bytes, speeds_.upload);
+    if (!std::isfinite(crossing)) return {};
+    const double both = speeds_.assist ? speeds_.assist->cpu + speeds_.assist->upload : 0;
+    return {static_cast<int>(std::lround(std::min<double>(crossing, max_used_experts))),
+            guess_s / seconds_for(bytes, std::max(both, speeds_.upload))};
+}
+
 /// A rate is learnt only from a pass that it clearly limits.
 void CostModel::correct(const Placement& placement, const TimedPass& timed) {
     tree_yield_ = timed.tree_yield.value_or(tree_yield_);
@@ -346,10 +362,10 @@ void CostModel::correct(const Placement& placement, const TimedPass& timed) {
         drafting_factor_ *= timed.drafting.count() / drafting_s;
     const auto cached = std::ranges::count(placement.layers, resident_tier(footprint_.has_vram));
     if (const auto layers = std::ssize(placement.layers);
-        timed.expert_hit_rate && cached < layers && cached_tokens(placement) > 0) {
+        timed.expert_hit_rate && cached < layers && cache_reach(placement) > 0) {
         const double against_random = (1 - *timed.expert_hit_rate) * static_cast<double>(layers) /
                                       static_cast<double>(layers - cached);
-        locality_ = -std::log(std::max(against_random, 0.01)) / cached_tokens(placement);
+        locality_ = -std::log(std::max(against_random, 0.01)) / cache_reach(placement);
     }
 
     const PassCost predicted = pass(placement, timed.tokens);

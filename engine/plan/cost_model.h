@@ -20,6 +20,7 @@ struct AssistRates {
     double upload = 0;
     /// What the CPU takes for 2, 4 and 8 tokens, against one.
     std::array<double, 3> batch_costs{1, 1, 1};
+    double experts_start_s = 0;  ///< What it takes for a layer's experts besides their bytes.
 };
 
 /// What a machine was measured to do, in bytes a second. 0 is unknown, and makes a time that
@@ -105,6 +106,13 @@ public:
     /// What the link can move between a layer's last expert and the next router's choice.
     [[nodiscard]] uint64_t idle_link_bytes() const;
 
+    /// For a card that runs its own cache, in each layer.
+    struct Guessing {
+        int experts = 0;        ///< So many cross the link while a layer is computed.
+        double break_even = 0;  ///< So many right guesses pay for guessing.
+    };
+    [[nodiscard]] Guessing guessing(uint64_t expert_bytes) const;
+
     /// Brings the prediction for this placement nearer to what was timed.
     void correct(const Placement& placement, const TimedPass& timed);
 
@@ -119,7 +127,7 @@ private:
     [[nodiscard]] double compute_seconds(const Work& work, double rate, int tokens) const;
     [[nodiscard]] double cpu_seconds(double bytes, int tokens) const;
     [[nodiscard]] double touched_share(int tokens) const;
-    [[nodiscard]] double cached_tokens(const Placement& placement) const;
+    [[nodiscard]] double cache_reach(const Placement& placement) const;
     [[nodiscard]] double fetch_seconds(double bytes, int tokens, bool by_card) const;
     [[nodiscard]] Stages stages(const Placement& placement, int tokens) const;
     [[nodiscard]] PassCost streamed_pass(const Placement& placement, int tokens,

@@ -31,9 +31,11 @@ void measure_machine(LivePlanner& planner, Device& device, const WeightLayout& l
                                 plan.ram.weights_bytes + unused_bytes / 2);
     }
     if (assist) {
-        log::info(
-            "The CPU computes {:.1f} GB/s while {:.1f} GB/s are uploaded; 8 tokens cost it {:.1f}",
-            assist->cpu / 1e9, assist->upload / 1e9, assist->batch_costs.back());
+        log::info("The CPU computes {:.1f} GB/s while {:.1f} GB/s are uploaded; {}",
+                  assist->cpu / 1e9, assist->upload / 1e9,
+                  layout.experts.empty()
+                      ? fmt::format("8 tokens cost it {:.1f}", assist->batch_costs.back())
+                      : fmt::format("it starts in {:.0f} us", 1e6 * assist->experts_start_s));
     }
     planner.change_costs([&](CostModel& costs) {
         costs.assume_upload(copy_rate);

@@ -16,22 +16,31 @@ uint64_t matrix_bytes(const WeightMatrix& matrix) {
     return matrix.rows * matrix.row_bytes;
 }
 
-/// Goes round the matrices, so that no cache flatters the CPU or the link.
+/// Goes round the matrices, so that no cache flatters the link.
 class AssistTrial {
 public:
-    AssistTrial(Device& device, Device& cpu, std::span<const WeightMatrix> matrices,
-                const Buffer& ring)
-        : device_(device), cpu_(cpu), matrices_(matrices), ring_(ring) {
-        size_t widest = 0;
-        for (const WeightMatrix& matrix : matrices)
-            widest = std::max<size_t>({widest, size_t(matrix.rows), size_t(matrix.columns)});
-        in_.assign(CpuAssist::max_tokens * (widest + 8), 0.5F);
-        out_.resize(in_.size());
-    }
+    AssistTrial(Device& device, std::span<const WeightMatrix> matrices, const Buffer& ring)
+        : device_(device),
+          matrices_(matrices),
+          ring_(ring),
+          uploaded_(device.make_fence()),
+          lone_upload_(upload(8 * Uploader::max_copy_bytes)()) {}
     ~AssistTrial() { drain(device_); }
     AssistTrial(const AssistTrial&) = delete;
     AssistTrial& operator=(const AssistTrial&) = delete;
 
+    /// The CPU's rate in `work`, which gives its bytes, and the link's meanwhile.
+    AssistRates beside_uploads(double seconds, const std::function<uint64_t()>& work) {
+        const auto upload_rate = upload(static_cast<uint64_t>(seconds * lone_upload_));
+        device_.transfer().record(*uploaded_);
+        const Stopwatch watch;
+        uint64_t bytes = 0;
+        while (bytes == 0 || !uploaded_->reached()) bytes += work();
+        const double cpu = static_cast<double>(bytes) / watch.elapsed().count();
+        return {cpu, upload_rate()};
+    }
+
+private:
     /// Enqueues uploads. The result waits for them, and gives their rate.
     std::function<double()> upload(uint64_t least_bytes) {
         constexpr int most_copies = 512;
@@ -48,45 +57,71 @@ public:
         };
     }
 
-    /// The rate of products, until the fence is reached.
-    double multiply(int tokens, Fence& until) {
-        const Stopwatch watch;
-        uint64_t bytes = 0;
-        while (bytes == 0 || !until.reached()) {
-            const WeightMatrix& matrix = matrices_[products_++ % matrices_.size()];
-            cpu_.project({in_.data(), tokens, matrix.columns}, {&matrix, 1},
-                         {out_.data(), tokens, matrix.rows});
-            bytes += matrix_bytes(matrix);
-        }
-        return static_cast<double>(bytes) / watch.elapsed().count();
-    }
-
-private:
     Device& device_;
-    Device& cpu_;
     std::span<const WeightMatrix> matrices_;
     const Buffer& ring_;
-    std::vector<float> in_;
-    std::vector<float> out_;
     size_t uploads_ = 0;
-    size_t products_ = 0;
+    std::unique_ptr<Fence> uploaded_;
+    double lone_upload_;
 };
 
-AssistRates time_assist(Device& device, CpuAssist& assist, std::span<const WeightMatrix> matrices,
-                        const Buffer& ring) {
-    AssistTrial trial(device, assist.cpu(), matrices, ring);
-    const double lone_upload = trial.upload(8 * Uploader::max_copy_bytes)();
-    const std::unique_ptr<Fence> uploaded = device.make_fence();
-    const auto both_rates = [&](int tokens, double seconds) {
-        const auto upload_rate = trial.upload(static_cast<uint64_t>(seconds * lone_upload));
-        device.transfer().record(*uploaded);
-        const double cpu = trial.multiply(tokens, *uploaded);
-        return AssistRates{cpu, upload_rate()};
+constexpr double waking_s = 0.01;
+
+AssistRates time_products(AssistTrial& trial, Device& cpu, std::span<const WeightMatrix> matrices) {
+    size_t widest = 0;
+    for (const WeightMatrix& matrix : matrices)
+        widest = std::max<size_t>({widest, size_t(matrix.rows), size_t(matrix.columns)});
+    std::vector<float> in(CpuAssist::max_tokens * (widest + 8), 0.5F);
+    std::vector<float> out(in.size());
+    size_t products = 0;
+    const auto rates_for = [&](int tokens, double seconds) {
+        return trial.beside_uploads(seconds, [&] {
+            const WeightMatrix& matrix = matrices[products++ % matrices.size()];
+            cpu.project({in.data(), tokens, matrix.columns}, {&matrix, 1},
+                        {out.data(), tokens, matrix.rows});
+            return matrix_bytes(matrix);
+        });
     };
-    both_rates(1, 0.01);  // Wakes the threads.
-    AssistRates rates = both_rates(1, 0.05);
+    rates_for(1, waking_s);
+    AssistRates rates = rates_for(1, 0.05);
     for (int tokens = 1; double& cost : rates.batch_costs)
-        cost = std::max(1.0, rates.cpu / both_rates(tokens *= 2, 0.025).cpu);
+        cost = std::max(1.0, rates.cpu / rates_for(tokens *= 2, 0.025).cpu);
+    return rates;
+}
+
+/// An expert takes the CPU about as long as its threads take to start and to meet. So one expert at
+/// a time is timed against several.
+AssistRates time_experts(AssistTrial& trial, CpuAssist& assist, const WeightLayout& layout,
+                         const Buffer& blanks) {
+    constexpr int several = 4;
+    const ExpertShape shape = layout.expert_shape(0);
+    const uint64_t expert_bytes = layout.experts.front().offset(1);
+    const int width = shape.down.shape.rows;
+    std::vector<float> in(padded_width(width));
+    std::vector<float> results(size_t{several} * width);
+    std::array<int32_t, several> choices{0, 1, 2, 3};
+    const ExpertWork work{.in = {in.data(), 1, width},
+                          .routing = {several, several, choices.data()},
+                          .hidden = {.width = shape.down.shape.columns},
+                          .results = {results.data(), several, width}};
+    size_t taken = 0;
+    const auto rates_for = [&](int count, double seconds) {
+        return trial.beside_uploads(seconds, [&] {
+            std::array<const uint8_t*, several> table{};
+            for (const uint8_t*& expert : std::span(table).first(count))
+                expert = blanks.data() + taken++ % (blanks.bytes() / expert_bytes) * expert_bytes;
+            assist.compute_experts(work, shape, table.data());
+            return count * expert_bytes;
+        });
+    };
+    rates_for(1, waking_s);
+    const auto bytes = static_cast<double>(expert_bytes);
+    const double one_s = bytes / rates_for(1, 0.025).cpu;
+    AssistRates rates = rates_for(several, 0.05);
+    const double several_s = several * bytes / rates.cpu;
+    rates.experts_start_s =
+        std::clamp((several * one_s - several_s) / (several - 1), 0.0, several_s / 2);
+    rates.cpu = several * bytes / (several_s - rates.experts_start_s);
     return rates;
 }
 
@@ -115,7 +150,11 @@ std::optional<AssistRates> measure_assist(Device& device, const WeightLayout& la
         at += group->bytes();
     }
     CpuAssist assist(device, threads);
-    return time_assist(device, assist, matrices, device.allocate(largest));
+    const Buffer ring = device.allocate(largest);
+    AssistTrial trial(device, matrices, ring);
+    if (layout.experts.empty()) return time_products(trial, assist.cpu(), matrices);
+    if (bytes < layout.experts.front().offset(1)) return std::nullopt;
+    return time_experts(trial, assist, layout, zeros);
 }
 
 double measure_arithmetic(Device& device, const WeightLayout& layout, uint64_t spare_bytes) {

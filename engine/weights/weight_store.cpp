@@ -213,7 +213,8 @@ bool WeightStore::pays_to_sweep(int batch_tokens, uint64_t residual_bytes) const
 
 std::optional<uint64_t> WeightStore::recordable_version() const {
     const bool never_waits = expert_runner_ ? expert_runner_->never_waits() : all_resident();
-    return never_waits ? std::optional(placement_version_) : std::nullopt;
+    if (!never_waits) return std::nullopt;
+    return 2 * placement_version_ + (expert_runner_ && expert_runner_->guesses_on_card() ? 1 : 0);
 }
 
 }  // namespace spillway

@@ -4,6 +4,7 @@ add_library(spillway_kernels_cuda STATIC
     delta_rule.cu
     delta_token.cu
     experts.cu
+    fetch_aside.cu
     gemm_16.cu
     gemm_32.cu
     gemm_64.cu

@@ -115,7 +115,7 @@ cudaError_t launch_gemv(const LaunchContext& context, const Product& product,
         later_matrices += matrix.rows > 0 ? 1 : 0;
     }
     const int parts = std::max(1, product.experts.count);
-    const int wave = std::max(1, context.multiprocessors / parts);
+    const int wave = std::max(1, (context.multiprocessors - context.busy_multiprocessors) / parts);
     const int blocks = ceil_div(total_rows, max_rows * wave) * wave;
     size_t bytes = 0;
     int end_block = 0;

@@ -26,6 +26,7 @@ struct LaunchContext {
     int shared_bytes = 0;         ///< Of a multiprocessor.
     int usable_shared_bytes = 0;  ///< The same, or less to imitate another card.
     bool overlaps_kernels = false;
+    int busy_multiprocessors = 0;  ///< With another stream's work. No result depends on this.
 };
 
 /// Loads a kernel, which fails if this build has no code that the card and its driver can run.

@@ -2,6 +2,7 @@
 #include "cuda/grid.cuh"
 #include "cuda/operand.cuh"
 #include "cuda/rows.cuh"
+#include "rank_key.h"
 
 namespace spillway::cuda {
 namespace {
@@ -47,13 +48,6 @@ __global__ void __launch_bounds__(score_threads)
         store_operand(row_of(norm.out, blockIdx.y), i, width,
                       i < width ? x[i] * norm.weight[i] * scale : 0);
     }
-}
-
-/// Unsigned numbers above 0 that are ordered as the scores are. A NaN is the largest.
-__device__ uint32_t rank_key(float score) {
-    const uint32_t bits = __float_as_uint(score);
-    if (isnan(score)) return 0xffffffffU;
-    return (bits & 0x80000000U) != 0 ? ~bits : bits | 0x80000000U;
 }
 
 template <int Held>

@@ -4,6 +4,7 @@
 #include "cuda/top_candidates.h"
 
 #include "cuda/grid.cuh"
+#include "rank_key.h"
 
 namespace spillway::cuda {
 namespace {
@@ -18,9 +19,7 @@ static_assert(max_candidates <= top_groups && top_groups <= top_room && top_room
 using Key = unsigned long long;
 
 __device__ Key key_of(float logit, int token) {
-    const uint32_t bits = isnan(logit) ? 0x7fffffffU : __float_as_uint(logit + 0.0F);
-    const uint32_t ordered = (bits >> 31) != 0 ? ~bits : bits | 0x80000000U;
-    return static_cast<Key>(ordered) << 32 | ~static_cast<uint32_t>(token);
+    return static_cast<Key>(rank_key(logit + 0.0F)) << 32 | ~static_cast<uint32_t>(token);
 }
 
 /// This thread's key among the first `size`, and how many of them are larger.

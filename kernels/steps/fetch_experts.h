@@ -1,11 +1,8 @@
 // The cache of experts, run by the device itself: it picks the victims, fetches the misses from
-// pinned RAM and hands the CPU its share, so that the engine need not wait for any router. The
-// policy is that of ExpertCache.
+// pinned RAM and hands the CPU its share, so that the engine need not wait for any router.
 #pragma once
 
-#include <cstring>
-
-#include "steps/expert_directory.h"
+#include "steps/expert_slots.h"
 
 namespace spillway::steps {
 
@@ -23,22 +20,27 @@ struct AdmitExperts {
     SPILLWAY_PORTABLE void run(int /*item*/) const {
         ExpertDirectory::Tally tally = *directory.tally;
         const uint32_t misses = count_choices(tally);
-        tally.fetches = misses - cpu_share(misses, tally);
-        tally.granules = granules;
-        tally.fetched_granules += uint64_t{tally.fetches} * granules;
+        const uint32_t fetches = misses - cpu_share(misses, tally);
+        tally.fetched_granules += uint64_t{fetches} * granules;
 
         // The card takes the router's favourites.
         int end = 0;
-        for (uint32_t taken = 0; taken < tally.fetches; ++end) taken += is_first_miss(end) ? 1 : 0;
+        for (uint32_t taken = 0; taken < fetches; ++end) taken += is_first_miss(end) ? 1 : 0;
         tally.cpu_from = end;
-        if (tally.fetches < misses) post_order(end, ++tally.tickets);
+        if (fetches < misses) post_order(end, ++tally.tickets);
         for (int choice = 0, fetch = 0; choice < end; ++choice) {
             if (!is_first_miss(choice)) continue;
-            const int slot = coldest_slot(tally.steps);
-            if (team::rank() == 0) admit(number_of(choice), slot, tally.steps, fetch++);
+            const int slot = coldest_slot(directory, granules, tally.steps);
+            if (team::rank() == 0) {
+                directory.fetches->copies[fetch++] =
+                    take_slot(directory, number_of(choice), slot, tally.steps);
+            }
             team::meet();
         }
-        if (team::rank() == 0) *directory.tally = tally;
+        if (team::rank() != 0) return;
+        *directory.tally = tally;
+        directory.fetches->count = fetches;
+        directory.fetches->granules = granules;
     }
 
     [[nodiscard]] SPILLWAY_PORTABLE int number_of(int choice) const {
@@ -53,8 +55,11 @@ struct AdmitExperts {
         const uint32_t passes = tally.steps++ / directory.layers + 1;
         const float now = static_cast<float>(passes) / expert_half_life_tokens;
         const int32_t* choices = work.routing.choices;
-        float own_hits = 0;
-        float own_misses = 0;
+        // Three counts, in one number that the team adds up.
+        constexpr int count_bits = 10;
+        constexpr uint32_t most_counted = (1U << count_bits) - 1;
+        static_assert(max_experts <= most_counted);
+        uint32_t counts = 0;
         team::for_each(0, work.results.tokens, [&](int choice) {
             const int slot = directory.slot_of[number_of(choice)];
             int first = choice;
@@ -66,7 +71,10 @@ struct AdmitExperts {
             }
             directory.first_misses[choice] = slot < 0 ? first : -1;
             if (first < choice) return;
-            ++(slot < 0 ? own_misses : own_hits);
+            // In the step before, only a guess gave a slot to one of this layer's experts.
+            const bool was_guessed =
+                slot >= 0 && layer > 0 && directory.slots[slot].step + 1 == tally.steps;
+            counts += 1U << (slot < 0 ? 0 : was_guessed ? count_bits : 2 * count_bits);
             // A tree's tokens stand for one.
             const float count = static_cast<float>(uses) / static_cast<float>(work.in.tokens);
             float& heat = directory.heats[number_of(choice)];
@@ -75,9 +83,12 @@ struct AdmitExperts {
             directory.slots[slot].heat = heat;
             directory.slots[slot].step = tally.steps;
         });
-        const auto misses = static_cast<uint32_t>(team::sum(own_misses));
-        tally.hits += static_cast<uint32_t>(team::sum(own_hits));
-        tally.misses += misses;
+        counts = team::sum(counts);
+        const uint32_t misses = counts & most_counted;
+        const uint32_t guessed = counts >> count_bits & most_counted;
+        tally.hits += counts >> 2 * count_bits;
+        tally.misses += misses + guessed;
+        tally.right_guesses += guessed;
         return misses;
     }
 
@@ -105,69 +116,67 @@ struct AdmitExperts {
         team::meet();
         if (team::rank() == 0) publish(directory.desk->ticket, ticket);
     }
+};
 
-    /// Of equals, the first.
-    [[nodiscard]] SPILLWAY_PORTABLE int coldest_slot(uint32_t step) const {
-        constexpr int reads_in_flight = 8;
-        uint64_t least = UINT64_MAX;
-        for (int first = team::rank(); first < directory.slot_count;
-             first += reads_in_flight * team::size()) {
-            SPILLWAY_UNROLLED
-            for (int i = 0; i < reads_in_flight; ++i) {
-                const int at = first + i * team::size();
-                const ExpertDirectory::Slot slot =
-                    directory.slots[at < directory.slot_count ? at : 0];
-                const uint64_t key = uint64_t{ordered(slot.heat)} << 32 | at;
-                const bool may_take =
-                    at < directory.slot_count && slot.granules >= granules && slot.step != step;
-                least = may_take && key < least ? key : least;
-            }
+/// Gives slots to the first few of `directory.guesses` that are not cached, and lists them for
+/// FetchExperts. It follows the AdmitExperts of the layer before, whose experts keep their slots.
+struct AdmitGuesses {
+    static constexpr const char* name = "admit_guesses";
+    ExpertDirectory directory;
+    int layer = 0;
+    uint32_t granules = 0;  ///< Of one of its experts.
+    int guesses = 0;
+
+    [[nodiscard]] static int items() { return 1; }
+    SPILLWAY_PORTABLE void run(int /*item*/) const {
+        const uint32_t step = directory.tally->steps;
+        const uint32_t most = directory.tally->most_guesses;
+        const auto number_of = [&](int guess) {
+            return layer * directory.experts + directory.guesses[guess];
+        };
+        static_assert(max_used_experts <= 32);
+        uint32_t missing = 0;
+        team::for_each(0, guesses, [&](int guess) {
+            missing |= directory.slot_of[number_of(guess)] < 0 ? 1U << guess : 0;
+        });
+        missing = team::sum(missing);
+
+        ExpertFetches& fetches = *directory.guessed_for(layer);
+        uint32_t count = 0;
+        for (int guess = 0; guess < guesses && count < most; ++guess) {
+            if ((missing >> guess & 1) == 0) continue;
+            const int slot = coldest_slot(directory, granules, step);
+            if (slot < 0) break;
+            if (team::rank() == 0)
+                fetches.copies[count] = take_slot(directory, number_of(guess), slot, step);
+            team::meet();
+            ++count;
         }
-        return static_cast<int>(team::least(least) & UINT32_MAX);
-    }
-
-    SPILLWAY_PORTABLE static uint32_t ordered(float heat) {
-        uint32_t bits = 0;
-        memcpy(&bits, &heat, sizeof bits);
-        return bits >> 31 != 0 ? ~bits : bits | 1U << 31;
-    }
-
-    SPILLWAY_PORTABLE void admit(int expert, int at, uint32_t step, int fetch) const {
-        const ExpertDirectory::Slot slot = directory.slots[at];
-        uint8_t* address = directory.slot_addresses[at];
-        const uint8_t* home = directory.homes[expert];
-        directory.slots[at] = {directory.heats[expert], expert, slot.granules, step};
-        directory.slot_of[expert] = at;
-        directory.addresses[expert] = address;
-        directory.fetches[fetch] = {reinterpret_cast<const Granule*>(home),
-                                    reinterpret_cast<Granule*>(address)};
-        ++directory.cached[layer];
-        if (slot.expert < 0) return;
-        directory.slot_of[slot.expert] = -1;
-        directory.addresses[slot.expert] = nullptr;
-        --directory.cached[slot.expert / directory.experts];
+        if (team::rank() != 0) return;
+        fetches.count = count;
+        fetches.granules = granules;
+        directory.tally->fetched_granules += uint64_t{count} * granules;
     }
 };
 
-/// Makes the copies that the last AdmitExperts listed. It may be repeated.
+/// Makes the copies that one of those two has listed.
 struct FetchExperts {
     static constexpr const char* name = "fetch_experts";
     /// On a card, enough that the reads in flight cover the link's latency.
     static constexpr uint32_t parts = 128;
-    const ExpertDirectory::Tally* tally = nullptr;
-    const ExpertDirectory::Fetch* fetches = nullptr;
+    const ExpertFetches* fetches = nullptr;
 
     [[nodiscard]] static int items() { return parts; }
     SPILLWAY_PORTABLE void run(int item) const {
-        const uint32_t count = tally->fetches;
-        const uint32_t granules = tally->granules;
+        const uint32_t count = fetches->count;
+        const uint32_t granules = fetches->granules;
         for (uint32_t i = 0; i < count; ++i) {
-            const ExpertDirectory::Fetch fetch = fetches[i];
+            const ExpertFetches::Copy copy = fetches->copies[i];
             for (uint32_t first = item * team::largest; first < granules;
                  first += parts * team::largest) {
                 const uint32_t left = granules - first;
                 team::for_each(0, left < team::largest ? static_cast<int>(left) : team::largest,
-                               [&](int at) { fetch.to[first + at] = fetch.from[first + at]; });
+                               [&](int at) { copy.to[first + at] = copy.from[first + at]; });
             }
         }
     }

@@ -21,7 +21,7 @@ struct Step
                    steps::PoolKeys, steps::TreatQueries, steps::ScoreBlocks, steps::PickBlocks,
                    steps::LogMamba, steps::AbsorbDeltas, steps::AbsorbConvolution,
                    steps::AbsorbMamba, steps::LayerNorm, steps::Adjust, steps::AdmitExperts,
-                   steps::FetchExperts, steps::CollectExperts> {
+                   steps::AdmitGuesses, steps::FetchExperts, steps::CollectExperts> {
     using variant::variant;
 
     template <class Visitor>

@@ -20,15 +20,16 @@ SPILLWAY_PORTABLE int rank() {
     return static_cast<int>(threadIdx.x);
 }
 /// Over all members. What any of them wrote before, all can read afterwards.
-SPILLWAY_PORTABLE float sum(float share) {
+template <class Number>
+SPILLWAY_PORTABLE Number sum(Number share) {
     constexpr int lanes = 32;
-    __shared__ float warp_totals[largest / lanes];
+    __shared__ Number warp_totals[largest / lanes];
     for (int distance = lanes / 2; distance > 0; distance /= 2)
         share += __shfl_xor_sync(0xffffffffU, share, distance);
     if (rank() % lanes == 0) warp_totals[rank() / lanes] = share;
     __syncthreads();
-    float total = 0;
-    for (const float part : warp_totals) total += part;
+    Number total = 0;
+    for (const Number part : warp_totals) total += part;
     __syncthreads();
     return total;
 }
@@ -54,7 +55,8 @@ SPILLWAY_PORTABLE int size() {
 SPILLWAY_PORTABLE int rank() {
     return 0;
 }
-SPILLWAY_PORTABLE float sum(float share) {
+template <class Number>
+SPILLWAY_PORTABLE Number sum(Number share) {
     return share;
 }
 SPILLWAY_PORTABLE uint64_t least(uint64_t own) {

@@ -185,6 +185,11 @@ public:
         });
     }
 
+    void fetch_aside(const ExpertFetches* fetches) override {
+        run_step(steps::FetchExperts{fetches});
+    }
+    void join_aside() override {}
+
     void project_heads(const HeadProducts& products) override { products_.project_heads(products); }
 
     void route(const Normalization& in, const WeightMatrix& router,

@@ -236,6 +236,22 @@ public:
         check(cuda::run_step(context(), step), "running a step of a layer");
     }
 
+    void fetch_aside(const ExpertFetches* fetches) override {
+        if (!aside_) aside_.emplace(card_);
+        compute_.record(aside_->forked);
+        aside_->queue.wait_for(aside_->forked);
+        launch_.busy_multiprocessors = fetching_multiprocessors;
+        LaunchContext own = context();
+        own.stream = aside_->queue.stream();
+        check(cuda::fetch_aside(own, fetches), "fetching experts");
+    }
+
+    void join_aside() override {
+        if (std::exchange(launch_.busy_multiprocessors, 0) == 0) return;
+        aside_->queue.record(aside_->joined);
+        compute_.wait_for(aside_->joined);
+    }
+
     void project_heads(const HeadProducts& products) override {
         check(cuda::project_heads(context(products.in.tokens), products), "multiplying");
     }
@@ -276,11 +292,19 @@ private:
         return result;
     }
 
+    struct Aside {
+        explicit Aside(Card card) : queue(card, StreamQueue::Urgent), forked(card), joined(card) {}
+        StreamQueue queue;
+        EventFence forked;
+        EventFence joined;
+    };
+
     Card card_;
     Nvml nvml_;
     std::atomic<uint64_t> own_bytes_;
     StreamQueue compute_;
     StreamQueue transfer_;
+    std::optional<Aside> aside_;  ///< From its first use.
     Buffer workspace_;
     LaunchContext launch_;
     bool has_picked_blocks_ = false;

@@ -37,10 +37,11 @@ void EventFence::spin() {
     while (!reached()) continue;
 }
 
-StreamQueue::StreamQueue(Card card) : card_(card) {
+StreamQueue::StreamQueue(Card card, Priority priority) : card_(card) {
     card.use();
     cudaStream_t stream = nullptr;
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+    check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority == Urgent ? -1 : 0),
+          "creating a stream");
     stream_ = {stream, {card}};
 }
 
@@ -112,7 +113,8 @@ std::function<void()> StreamQueue::capture(const std::function<void()>& work) {
     check(status, "recording a pass");
 
     cudaGraphExec_t raw_exec = nullptr;
-    check(cudaGraphInstantiate(&raw_exec, graph.get(), 0), "preparing a recorded pass");
+    check(cudaGraphInstantiate(&raw_exec, graph.get(), cudaGraphInstantiateFlagUseNodePriority),
+          "preparing a recorded pass");
     return [this, exec = std::make_shared<GraphExec>(raw_exec, GraphExec::deleter_type{card_})] {
         check(cudaGraphLaunch(exec->get(), stream()), "replaying a pass");
     };

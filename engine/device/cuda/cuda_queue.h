@@ -21,7 +21,10 @@ private:
 
 class StreamQueue final : public Queue {
 public:
-    explicit StreamQueue(Card card);
+    /// An urgent one gets the multiprocessors that fall free before the others do.
+    enum Priority { Usual, Urgent };
+
+    explicit StreamQueue(Card card, Priority priority = Usual);
     void copy(void* to, const void* from, size_t bytes) override;
     void copy_stripes(Stripes to, Stripes from, size_t bytes, size_t count) override;
     void record(Fence& fence) override;

@@ -15,10 +15,13 @@ uint32_t granules_of(const WeightBlock& layer) {
 
 }  // namespace
 
-CardCache::CardCache(Device& device, ExpertStore& store, const WeightLayout& layout)
+CardCache::CardCache(Device& device, ExpertStore& store, const WeightLayout& layout,
+                     ExpertPredictor& predictor)
     : device_(device),
       store_(store),
       layers_(layout.experts),
+      model_layers_(layout.expert_layers),
+      predictor_(predictor),
       clerk_(device, layout, store.ram()),
       ended_(device.make_fence()),
       memory_(device.allocate(device_bytes(layers_))),
@@ -47,7 +50,8 @@ std::pair<ExpertDirectory, size_t> CardCache::lay_out(std::span<const WeightBloc
     take(directory.addresses, all);
     take(directory.homes, all);
     take(directory.splits, directory.experts + 1);
-    take(directory.fetches, directory.experts);
+    take(directory.fetches, ExpertDirectory::fetch_lists);
+    take(directory.guesses, max_used_experts);
     take(directory.first_misses, ExpertDirectory::max_tokens * max_used_experts);
     return {directory, end};
 }
@@ -68,24 +72,28 @@ void CardCache::lend(int tokens, const CostModel& costs, CpuAssist* assist) {
         device_.transfer().finish();
         device_.compute().finish();
         write_directory();
-        write_splits(assist != nullptr ? &costs : nullptr);
+        write_rules(costs, assist != nullptr);
         clerk_.reset();
         device_.copy_mapped(memory_.data(), copy_.data(), memory_.bytes());
     }
     is_lent_ = has_open_pass_ = true;
     is_desk_open_ = assist != nullptr && tokens <= ExpertDesk::max_tokens;
     if (is_desk_open_) clerk_.open(*assist);
+    has_spare_core_ = is_desk_open_ && assist->spares_a_core();
+    may_guess_ = tokens == 1 && guessing_.experts > 0;
 }
 
-void CardCache::write_splits(const CostModel* costs) {
+void CardCache::write_rules(const CostModel& costs, bool is_assisted) {
     uint64_t bytes = 0;
     for (const WeightBlock& layer : layers_) bytes += layer.offset(1);
+    bytes /= layers_.size();
     for (int misses = 0; misses <= on_host_.experts; ++misses) {
-        const int share =
-            costs != nullptr ? costs->experts_for_cpu(misses, bytes / layers_.size()) : 0;
-        const double credit = costs != nullptr ? costs->upload_credit(misses, share) : 0;
-        on_host_.splits[misses] = {static_cast<uint32_t>(share), static_cast<float>(credit)};
+        const int share = is_assisted ? costs.experts_for_cpu(misses, bytes) : 0;
+        on_host_.splits[misses] = {static_cast<uint32_t>(share),
+                                   static_cast<float>(costs.upload_credit(misses, share))};
     }
+    guessing_ = costs.guessing(bytes);
+    on_host_.tally->most_guesses = guessing_.experts;
 }
 
 void CardCache::write_directory() {
@@ -93,6 +101,8 @@ void CardCache::write_directory() {
     holdings_ = cache.holdings();
     on_device_.slot_count = static_cast<int>(holdings_.size());
     *on_host_.tally = counted_ = {};
+    for (int list = 0; list < ExpertDirectory::fetch_lists; ++list)
+        on_host_.fetches[list].count = 0;
     for (int layer = 0, number = 0; layer < on_host_.layers; ++layer) {
         on_host_.cached[layer] = cache.count(layer);
         for (int expert = 0; expert < on_host_.experts; ++expert, ++number) {
@@ -117,9 +127,10 @@ void CardCache::write_directory() {
 
 void CardCache::take_back() {
     if (!is_lent_) return;
-    finish_fetches();
+    device_.join_aside();
     device_.copy_mapped(copy_.data(), memory_.data(), memory_.bytes());
     device_.compute().finish();
+    if (has_open_pass_) refill_listed_slots();
     is_lent_ = false;
 
     const int experts = on_host_.experts;
@@ -134,29 +145,57 @@ void CardCache::take_back() {
     });
 }
 
-void CardCache::finish_fetches() {
-    if (has_open_pass_) device_.run_step(steps::FetchExperts{on_device_.tally, on_device_.fetches});
+void CardCache::refill_listed_slots() {
+    for (const ExpertFetches& list : std::span(on_host_.fetches, ExpertDirectory::fetch_lists)) {
+        for (const ExpertFetches::Copy& copy : std::span(list.copies, list.count)) {
+            const int number = on_host_.slots[copy.slot].expert;
+            device_.compute().copy(copy.to, on_host_.homes[number],
+                                   layers_[number / on_host_.experts].offset(1));
+        }
+    }
+    device_.compute().finish();
     has_open_pass_ = false;
 }
 
-void CardCache::run(int layer, const ExpertWork& work, const ExpertShape& shape) {
+void CardCache::run(int layer, Activations residual, const ExpertWork& work,
+                    const ExpertShape& shape) {
     const bool may_share = work.in.tokens <= ExpertDesk::max_tokens;
     const size_t input_bytes =
         device_.traits().operand_element_bytes * work.in.tokens * padded_width(work.in.width);
     device_.run_step(
         steps::AdmitExperts{on_device_, layer, granules_of(layers_[layer]), work,
                             may_share ? static_cast<int>(input_bytes / sizeof(Granule)) : 0});
-    device_.run_step(steps::FetchExperts{on_device_.tally, on_device_.fetches});
+    if (guesses()) {
+        fetch_and_guess(layer, residual, work.routing.used);
+    } else {
+        device_.run_step(steps::FetchExperts{on_device_.fetches});
+    }
     device_.apply_experts(work, shape,
                           on_device_.addresses + ptrdiff_t{layer} * on_device_.experts);
     if (may_share) device_.run_step(steps::CollectExperts{on_device_, work.results});
 }
 
+void CardCache::fetch_and_guess(int layer, Activations residual, int used) {
+    const int next = layer + 1;
+    device_.fetch_aside(on_device_.fetches);
+    if (next < on_device_.layers) {
+        predictor_.predict(model_layers_[next], residual, on_device_.guesses);
+        device_.run_step(steps::AdmitGuesses{on_device_, next, granules_of(layers_[next]), used});
+    }
+    device_.join_aside();
+    if (next < on_device_.layers) device_.fetch_aside(on_device_.guessed_for(next));
+}
+
 void CardCache::abandon_pass() noexcept {
-    if (!std::exchange(is_desk_open_, false)) return;
+    if (!has_open_pass_) return;
+    try {
+        device_.join_aside();
+    } catch (const std::exception& error) {
+        log::warn("{}", error.what());
+    }
     drain(device_.compute());
     try {
-        clerk_.close();
+        if (std::exchange(is_desk_open_, false)) clerk_.close();
     } catch (const std::exception& error) {
         log::warn("{}", error.what());
     }
@@ -165,8 +204,8 @@ void CardCache::abandon_pass() noexcept {
 void CardCache::end_pass(Traffic& traffic) {
     device_.copy_mapped(copy_.data(), memory_.data(),
                         reinterpret_cast<uint8_t*>(on_host_.slots) - copy_.data());
-    // While the CPU has a share, this thread must not spin on one of its cores.
-    if (is_desk_open_) {
+    // To wake takes a while, but this thread must not spin on a core that computes experts.
+    if (is_desk_open_ && !has_spare_core_) {
         device_.compute().record(*ended_);
         ended_->wait();
     }
@@ -184,6 +223,10 @@ void CardCache::end_pass(Traffic& traffic) {
     traffic.expert_misses += tally.misses - counted_.misses;
     traffic.uploaded_bytes +=
         (tally.fetched_granules - counted_.fetched_granules) * sizeof(Granule);
+    if (may_guess_) {
+        trial_.count(tally.right_guesses - counted_.right_guesses,
+                     guessing_.break_even * (on_host_.layers - 1));
+    }
     counted_ = tally;
     std::vector<float> shares(on_host_.cached, on_host_.cached + on_host_.layers);
     for (float& share : shares) share /= static_cast<float>(on_host_.experts);

@@ -16,16 +16,17 @@ uint64_t ExpertPredictor::device_bytes(const ModelSpec& spec) {
 }
 
 std::span<const int32_t> ExpertPredictor::predict(int layer, Activations residual) {
+    predict(layer, residual, choices_.as<int32_t>());
+    return {choices_.as<int32_t>(), static_cast<size_t>(spec_.used_experts)};
+}
+
+void ExpertPredictor::predict(int layer, Activations residual, int32_t* choices) {
     auto* scores = scratch_.as<float>();
     float* weights = scores + max_experts;
-    const Routing routing{spec_.experts,
-                          spec_.used_experts,
-                          choices_.as<int32_t>(),
-                          weights,
-                          {scores, 1, spec_.experts}};
+    const Routing routing{
+        spec_.experts, spec_.used_experts, choices, weights, {scores, 1, spec_.experts}};
     choose_experts(device_, spec_, parameters_, layer, {residual.data, 1, spec_.width},
                    {weights + max_used_experts, 1, spec_.width}, routing);
-    return {routing.choices, static_cast<size_t>(routing.used)};
 }
 
 }  // namespace spillway

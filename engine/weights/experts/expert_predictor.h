@@ -16,6 +16,8 @@ public:
     /// Enqueues a guess for the first token of `residual`. The result, likeliest first, is filled
     /// in once the compute queue has run.
     std::span<const int32_t> predict(int layer, Activations residual);
+    /// The same, into the device's memory.
+    void predict(int layer, Activations residual, int32_t* choices);
 
 private:
     Device& device_;

@@ -13,7 +13,7 @@ ExpertRunner::ExpertRunner(Device& device, ExpertStore& store, const WeightLayou
       traffic_(traffic),
       experts_(static_cast<int>(layout.experts.front().groups().size())),
       half_ring_slots_(ExpertStore::half_ring_slots(layout.experts)),
-      card_(device, store, layout),
+      card_(device, store, layout, predictor_),
       tables_(device.allocate(sizeof(void*) * layout.experts.size() * experts_)),
       wave_tables_(
           device.allocate_mapped(sizeof(void*) * (experts_ / half_ring_slots_ + 1) * experts_)),
@@ -62,7 +62,7 @@ void ExpertRunner::run(int layer, Activations residual, const ExpertWork& work,
         return device_.apply_experts(work, shapes_[layer],
                                      tables_.as<const uint8_t*>() + ptrdiff_t{layer} * experts_);
     }
-    if (card_.is_lent()) return card_.run(layer, work, shapes_[layer]);
+    if (card_.is_lent()) return card_.run(layer, residual, work, shapes_[layer]);
     const bool assisted = pass.assist != nullptr && work.in.tokens <= CpuAssist::max_tokens &&
                           store_.ram().has_slots();
     if (assisted) pass.assist->request(work.in);

@@ -29,6 +29,8 @@ public:
     void abandon_pass() noexcept { card_.abandon_pass(); }
     /// If so, `run` only enqueues operations in this pass, and may be recorded.
     [[nodiscard]] bool never_waits() const { return all_resident_ || card_.is_lent(); }
+    /// Such a pass has one of two sets of operations.
+    [[nodiscard]] bool guesses_on_card() const { return card_.is_lent() && card_.guesses(); }
 
     struct PassState {
         Phase phase;             ///< A prompt warms the cache, but counts neither hits nor misses.

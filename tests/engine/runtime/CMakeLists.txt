@@ -18,7 +18,7 @@ if(SPILLWAY_CUDA)
     list(APPEND wrapped
         cudaDeviceGetPCIBusId cudaDriverGetVersion cudaFree cudaFuncGetAttributes
         cudaGetDeviceCount cudaGetDeviceProperties cudaGetDeviceProperties_v2 cudaHostRegister
-        cudaMalloc cudaMemsetAsync cudaSetDevice cudaStreamCreateWithFlags cudaStreamDestroy
+        cudaMalloc cudaMemsetAsync cudaSetDevice cudaStreamCreateWithPriority cudaStreamDestroy
         cudaStreamSynchronize)
 endif()
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)

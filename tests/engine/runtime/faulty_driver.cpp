@@ -69,7 +69,8 @@ FAKE(cudaFuncGetAttributes, (cudaFuncAttributes * attributes, const void* kernel
     return work_on_card(failing_if(faults->driver->cannot_compile, cudaErrorUnsupportedPtxVersion));
 }
 
-FAKE(cudaStreamCreateWithFlags, (cudaStream_t * stream, unsigned flags), (stream, flags)) {
+FAKE(cudaStreamCreateWithPriority, (cudaStream_t * stream, unsigned flags, int priority),
+     (stream, flags, priority)) {
     *stream = cudaStreamPerThread;
     return work_on_card();
 }

@@ -15,6 +15,8 @@ inline constexpr AssistRates even_rates{1e9, 1e9};
 inline constexpr AssistRates slow_link{1e9, 1e6};
 inline constexpr AssistRates slow_cpu{1e6, 1e9};
 inline constexpr Speeds fast_link{.compute = 1e9, .upload = 1e12};
+/// A layer is computed before one expert could cross the link.
+inline constexpr Speeds too_fast_to_guess{.compute = 1e15, .upload = 1e6};
 
 /// The logits after batches of every size that is treated in a way of its own.
 inline Floats logits_of(Session& session,

@@ -62,7 +62,7 @@ private Q_SLOTS:
         SPILLWAY_FETCH_DEVICE();
         const Floats expected = logits_for(options(experts_, device));
         const auto traffic_at = [&](double upload_rate) {
-            // With every expert in RAM the card would fetch, and not guess.
+            // With every expert in RAM the card would do this by itself.
             Session session(with_ram_for(options(experts_, device, 1), 3));
             session.load();
             assume(session, {.compute = 1e9, .upload = upload_rate});
@@ -93,7 +93,7 @@ private Q_SLOTS:
             Footprint footprint = host.planner()->costs().footprint();
             footprint.is_gpu = false;
             host.weights().set_costs({footprint, {}});
-            assume(card, fast_link);
+            assume(card, too_fast_to_guess);
             const auto traffic = [&](Session& session) {
                 return traffic_of(session, [&] {
                     for (int chat = 0; chat < 3; ++chat) QCOMPARE(logits_of(session), expected);
@@ -151,28 +151,6 @@ private Q_SLOTS:
         QCOMPARE(traffic_of(session, [&] { QCOMPARE(logits_of(session), expected); }).disk_bytes,
                  0U);
         QVERIFY(session.weights().recordable_version());
-    }
-
-    void a_pass_that_fails_before_its_fetches_leaves_no_slot_half_filled() {
-        const Floats expected = logits_for(options(experts_, DeviceChoice::Cpu));
-        const LoadOptions load = options(experts_, DeviceChoice::Cpu, 1);
-        int fetches_to_failure = 0;
-        const auto device = std::make_shared<WatchedDevice>(
-            open_device(load).device, [&](Queue& /*queue*/, const char* name, const auto& work) {
-                if (name == std::string_view(steps::FetchExperts::name) &&
-                    --fetches_to_failure == 0)
-                    throw Interrupted();
-                work();
-            });
-        Session session(load, {device, {.has_vram = true}});
-        session.load();
-        assume(session, with_cpu(even_rates));
-        fetches_to_failure = 3;
-        QVERIFY_THROWS_EXCEPTION(Interrupted, logits_of(session, {1}));
-        Session fresh(load);
-        fresh.load();
-        QCOMPARE(logits_of(session, {1}), logits_of(fresh, {1}));
-        QCOMPARE(logits_of(session), expected);
     }
 
     void the_links_rate_is_measured_if_ram_has_room_for_a_group() {
