@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     typename Shape::Sums sums;
     auto* shared = reinterpret_cast<uint8_t*>(gemm_stages);
     if (!try_sums<Shape, false>(panel, product.in, shared, sums))
-        retry_scaled<Shape>(panel, product.in, shared, sums);
+        mend_sums<Shape>(panel, product.in, shared, sums);
     await_previous_kernel();  // In case this block had no columns.
     if (gridDim.z > 1 && !gather_splits<Shape>(sums, partials, arrivals)) return;
 

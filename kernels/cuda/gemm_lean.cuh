@@ -32,7 +32,7 @@ inline constexpr int token_bytes = 2 * span_columns;
 inline constexpr int activation_bytes = tokens * token_bytes;
 
 template <class Format, int Warps>
-inline constexpr int stage_bytes = activation_bytes + Warps* Span<Format>::tile_bytes;
+inline constexpr int stage_bytes = activation_bytes + (Span<Format>::tile_bytes * Warps);
 
 /// What quant::scale_by_k_header gives for a lane's two groups, worked out in pairs of F16 numbers.
 class KHeader {
@@ -187,7 +187,9 @@ template <class Format, int Warps>
 __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in, uint8_t* shared,
                                           float (&sums)[1][tokens / 8][4]) {
     using Layout = Span<Format>;
-    const auto [first_span, end_span] = own_spans(in.width / span_columns);
+    const int spans = in.width / span_columns;
+    const int first_span = spans * blockIdx.z / gridDim.z;
+    const int end_span = spans * (blockIdx.z + 1) / gridDim.z;
     if (first_span == end_span) return;
     constexpr int bytes = stage_bytes<Format, Warps>;
     Copier<Format, Warps> copier(panel, in, first_span, shared);

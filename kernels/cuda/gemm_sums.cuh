@@ -16,6 +16,7 @@ using CommonFormats = quant::FormatList<quant::Q4_K, quant::Q5_K, quant::Q6_K, q
 template <int Warps, int Tiles, int Tokens, int StageColumns, int Blocks, int WeightStages = 2,
           class FormatList = quant::Formats>
 struct GemmShape {
+    static_assert(Tokens != lean::tokens || Tiles == 1);
     using Formats = FormatList;
     /// Only a shape for all formats has the epilogues for a gate and an up matrix that differ.
     __host__ __device__ static constexpr bool has(Epilogue kind) {
@@ -36,7 +37,7 @@ struct GemmShape {
     static constexpr bool takes_experts = Tokens <= 64;
 
     template <class Format>
-    static constexpr bool is_lean = Tokens == lean::tokens&& Tiles == 1 && lean::takes<Format>;
+    static constexpr bool is_lean = lean::takes<Format> && (Tokens == lean::tokens);
 
     using Sums = float[Tiles][octets][4];
 
@@ -124,9 +125,9 @@ __device__ __forceinline__ void sum_split(const Panel& panel, const Operand& in,
     constexpr int unrolled =
         quant::HasCodebook<Format> || Scaled ? 1 : Layout::columns / step_columns;
 
-    const int2 spans = own_spans(ceil_div(in.width, Layout::columns));
-    const int first_span = spans.x;
-    const int end_span = spans.y;
+    const int spans = ceil_div(in.width, Layout::columns);
+    const int first_span = spans * blockIdx.z / gridDim.z;
+    const int end_span = spans * (blockIdx.z + 1) / gridDim.z;
     if (first_span == end_span) return;
     fetch_codebook<Format>(codebook);
     fetch_span(first_span);
@@ -203,8 +204,10 @@ __device__ __forceinline__ bool try_sums(const Panel& panel, const Operand& in, 
     });
     float probe = 0;
 #pragma unroll
-    for (const auto& octet : sums[0])
-        probe += octet[0] + octet[1] + (Shape::tokens == lean::tokens ? octet[2] : 0);
+    for (const auto& octet : sums[0]) {
+        probe += octet[0] + octet[1];
+        if constexpr (Shape::tokens == lean::tokens) probe += octet[2];  // The lower row's weights.
+    }
     return __syncthreads_or(!isfinite(probe)) == 0;
 }
 
@@ -230,6 +233,25 @@ __device__ __forceinline__ void retry_scaled(const Panel& panel, const Operand& 
         if (try_sums<Shape, true>(panel, in, shared, sums)) break;
     }
     for_each_sum<Shape>(sums, [&](int token, float& sum) { sum = __fdividef(sum, scales[token]); });
+}
+
+/// Mends the sums that are not finite. The others stay where the two loops round differently, since
+/// a token's result must not depend on its neighbours.
+template <class Shape>
+__device__ __forceinline__ void mend_sums(const Panel& panel, const Operand& in, uint8_t* shared,
+                                          typename Shape::Sums& sums) {
+    if constexpr (Shape::tokens == lean::tokens) {
+        typename Shape::Sums again;
+        memcpy(again, sums, sizeof again);
+        retry_scaled<Shape>(panel, in, shared, again);
+#pragma unroll
+        for (int i = 0; i < 4 * Shape::octets; ++i) {
+            float& sum = sums[0][i / 4][i % 4];
+            if (!isfinite(sum)) sum = again[0][i / 4][i % 4];
+        }
+    } else {
+        retry_scaled<Shape>(panel, in, shared, sums);
+    }
 }
 
 }  // namespace spillway::cuda

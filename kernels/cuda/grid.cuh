@@ -19,6 +19,14 @@ __device__ __forceinline__ void await_previous_kernel() {
 #endif
 }
 
+/// Lets the next kernel start even while the one before this runs. So until that one waits, it may
+/// read nothing but weights. This does not replace `await_previous_kernel`.
+__device__ __forceinline__ void start_next_kernel_early() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 /// For `count` blocks that each leave a partial result: true in the last, which may then read them
 /// all. The counter ends at zero again.
 __device__ __forceinline__ bool arrives_last(uint32_t* counter, unsigned count) {

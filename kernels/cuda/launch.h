@@ -32,8 +32,9 @@ struct LaunchContext {
 /// Loads a kernel, which fails if this build has no code that the card and its driver can run.
 cudaError_t describe_kernels(cudaFuncAttributes& attributes);
 
+/// If it `precedes_product`, the next kernel is a tiled product, which may then start sooner.
 cudaError_t normalize(const LaunchContext& context, Activations in, const float* weight,
-                      float epsilon, Operand out);
+                      float epsilon, Operand out, bool precedes_product = false);
 
 cudaError_t add_normalized(const LaunchContext& context, const NormalizedSum& terms);
 

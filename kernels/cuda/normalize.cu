@@ -49,7 +49,8 @@ __global__ void __launch_bounds__(max_threads)
 /// The same in few instructions, for a row that has an octet for each thread.
 __global__ void __launch_bounds__(max_threads)
     normalize_octets_kernel(Activations in, const float* __restrict__ weight, float epsilon,
-                            Operand out) {
+                            Operand out, bool precedes_product) {
+    if (precedes_product) start_next_kernel_early();
     const float* x = row_of(in, blockIdx.x);
     __half* y = row_of(out, blockIdx.x);
     const bool exists = 8 * static_cast<int>(threadIdx.x) < in.width;
@@ -108,11 +109,12 @@ cudaError_t add_normalized(const LaunchContext& context, const NormalizedSum& te
 }
 
 cudaError_t normalize(const LaunchContext& context, Activations in, const float* weight,
-                      float epsilon, Operand out) {
+                      float epsilon, Operand out, bool precedes_product) {
     const int threads = std::min(max_threads, ceil_div(in.width, held * warp_lanes) * warp_lanes);
     const Grid grid{dim3(in.tokens), threads};
     if (in.width % 8 == 0 && in.width <= 8 * max_threads)
-        return launch<normalize_octets_kernel>(context, grid, in, weight, epsilon, out);
+        return launch<normalize_octets_kernel>(context, grid, in, weight, epsilon, out,
+                                               precedes_product);
     return launch<normalize_kernel>(context, grid, in, weight, epsilon, out);
 }
 

@@ -31,11 +31,6 @@ struct TokenTile {
     const int32_t* out_rows = nullptr;
 };
 
-/// The first of this block's spans of columns, and their end.
-__device__ inline int2 own_spans(unsigned spans) {
-    return make_int2(spans * blockIdx.z / gridDim.z, spans * (blockIdx.z + 1) / gridDim.z);
-}
-
 /// The rows of one block.
 class Panel {
 public:

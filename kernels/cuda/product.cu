@@ -17,7 +17,7 @@ cudaError_t launch_product(const LaunchContext& context, const Product& product,
         return launch_gemv(context, product, norm);
     if (norm.weight != nullptr) {
         if (const cudaError_t status =
-                normalize(context, norm.in, norm.weight, norm.epsilon, norm.out))
+                normalize(context, norm.in, norm.weight, norm.epsilon, norm.out, true))
             return status;
     }
     if (tokens <= 16) return launch_gemm_16(context, product);

@@ -90,10 +90,12 @@ bool PageStore::load(std::span<const PageName> names,
     const auto is_expected = [this](const PageReader::File& file) {
         return expected_ && expected_->has(file.name);
     };
+    const uint64_t spare = spare_ram_bytes();
+    const uint64_t room = spare - std::min(spare, expected_ ? expected_->ram_bytes() : 0);
     std::optional<PageReader> own;
     PageReader& reader = !files.empty() && std::ranges::all_of(files, is_expected)
                              ? expected_.value()
-                             : own.emplace(files, spare_ram_bytes());
+                             : own.emplace(files, room);
     for (const PageName& name : names) {
         if (const auto held = held_.find(name); held != held_.end()) {
             visit(*held->second.page);
@@ -132,6 +134,7 @@ bool PageStore::keep(const Offer& offer, const std::function<bool()>& may_wait) 
         }
         page = std::make_shared<Page>(offer.make(fits));
         if (fits) held = held_.emplace(offer.name, Held{page}).first;
+        if (expected_) expected_->limit_ram(spare_ram_bytes());
     }
     if (held != held_.end()) {
         held->second.age = offer.age;

@@ -82,7 +82,7 @@ void copy_page(Device& device, Towards towards, const Stretches& all, const Page
     });
 }
 
-/// To unpin waits for the card, which the thread that writes pages must not.
+/// To unpin waits for the card, which would hold up the thread that writes pages.
 Page download(Device& device, const Stretches& all, std::span<const Token> tokens, bool stays) {
     Page page{{tokens.begin(), tokens.end()},
               stays ? allocate_pinned(device, size_of(all)) : allocate_pages(size_of(all))};
@@ -105,7 +105,7 @@ uint64_t PromptKeeper::transit_bytes(const CacheSpec& spec, KvType type) {
     std::erase_if(windowed.layers, [](const LayerCacheSpec& layer) { return layer.window == 0; });
     const uint64_t page = KvCache::bytes(spec, Page::max_tokens, type) +
                           FinalStates::host_bytes(Page::max_tokens, spec.final_state_width);
-    return 2 * (page + KvCache::bytes(windowed, spec.widest_window(), type));
+    return 3 * (page + KvCache::bytes(windowed, spec.widest_window(), type));
 }
 
 std::vector<PrefixKey> PromptKeeper::keys_of(std::span<const Token> text) const {

@@ -124,7 +124,11 @@ public:
         const cudaError_t status =
             cudaHostRegister(pages.data(), pages.bytes(), cudaHostRegisterDefault);
         if (status != cudaSuccess) {
-            log_failure(status, "pinning RAM, so uploads will be slower");
+            if (has_failed_to_pin_.exchange(true)) {
+                static_cast<void>(cudaGetLastError());
+            } else {
+                log_failure(status, "pinning RAM, so uploads will be slower");
+            }
             return pages;
         }
         const auto owner = std::make_shared<Buffer>(std::move(pages));
@@ -157,7 +161,14 @@ public:
     std::unique_ptr<Fence> make_fence() override { return std::make_unique<EventFence>(card_); }
 
     std::function<void()> record(std::function<void()> work) override {
-        return compute_.capture(work);
+        return compute_.capture([&] {
+            try {
+                work();
+            } catch (...) {
+                join_aside();  // A capture cannot end with a stream still forked.
+                throw;
+            }
+        });
     }
 
     void normalize(Activations in, const float* weight, float epsilon, Operand out) override {
@@ -302,6 +313,7 @@ private:
     Card card_;
     Nvml nvml_;
     std::atomic<uint64_t> own_bytes_;
+    std::atomic<bool> has_failed_to_pin_ = false;  ///< Which is worth one warning.
     StreamQueue compute_;
     StreamQueue transfer_;
     std::optional<Aside> aside_;  ///< From its first use.

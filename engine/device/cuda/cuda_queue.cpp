@@ -109,7 +109,10 @@ std::function<void()> StreamQueue::capture(const std::function<void()>& work) {
     cudaGraph_t raw_graph = nullptr;
     const cudaError_t status = cudaStreamEndCapture(stream(), &raw_graph);
     const Graph graph(raw_graph, {card_});
-    if (failure) std::rethrow_exception(failure);
+    if (failure) {
+        log_failure(status, "recording a pass");
+        std::rethrow_exception(failure);
+    }
     check(status, "recording a pass");
 
     cudaGraphExec_t raw_exec = nullptr;

@@ -202,6 +202,7 @@ void CardCache::abandon_pass() noexcept {
 }
 
 void CardCache::end_pass(Traffic& traffic) {
+    device_.join_aside();  // A pass may end before its last layer.
     device_.copy_mapped(copy_.data(), memory_.data(),
                         reinterpret_cast<uint8_t*>(on_host_.slots) - copy_.data());
     // To wake takes a while, but this thread must not spin on a core that computes experts.

@@ -52,6 +52,18 @@ private Q_SLOTS:
         QVERIFY(is_page(reader.take(files[12].name), 12));
     }
 
+    void a_lower_limit_drops_the_last_pages_that_were_read() {
+        const std::vector<PageReader::File> files = write_pages(6);
+        PageReader reader(files, 1'000'000);
+        QTest::qSleep(50);
+        QVERIFY(reader.ram_bytes() > 20'000);
+        reader.limit_ram(5000);
+        QVERIFY(reader.ram_bytes() <= 5000);
+        std::filesystem::remove(files.at(4).path);
+        QVERIFY(is_page(reader.take(files[3].name), 3));
+        QVERIFY(!reader.take(files[4].name));
+    }
+
     void with_no_room_a_page_is_not_read_before_it_is_due() {
         const std::vector<PageReader::File> files = write_pages(4);
         PageReader reader(files, 0);

@@ -110,25 +110,45 @@ private Q_SLOTS:
         }
     }
 
-    void a_pass_that_fails_before_any_fetch_leaves_no_slot_half_filled() {
+    void a_pass_that_ends_early_waits_for_its_guesses() {
+        struct Exit final : Taps {
+            bool after_layer(int layer, Activations /*residual*/) override { return layer < 1; }
+        } exit;
         const LoadOptions load = options(experts_, DeviceChoice::Cpu, 1);
+        Session session(load, {std::make_shared<LateFetcher>(load, 0), {.has_vram = true}});
+        session.load();
+        assume(session, guesses_pay);
+        session.context().extend(std::array{Token{0}}, {.phase = Phase::Decode, .taps = &exit});
         Session fresh(options(experts_, DeviceChoice::Cpu));
         fresh.load();
+        QCOMPARE(logits_of(session, {12}), logits_of(fresh, {12}));
+    }
+
+    /// The second of the passes is being recorded.
+    void a_pass_that_fails_before_any_fetch_leaves_no_slot_half_filled_data() { add_device_rows(); }
+    void a_pass_that_fails_before_any_fetch_leaves_no_slot_half_filled() {
+        SPILLWAY_FETCH_DEVICE();
+        const LoadOptions load = options(experts_, device, 1);
+        Session fresh(options(experts_, device));
+        fresh.load();
+        const Floats expected = logits_of(fresh, {1, 1, 1, 20});
         int fetches_to_failure = 0;
-        const auto device = std::make_shared<WatchedDevice>(
+        const auto failing = std::make_shared<WatchedDevice>(
             open_device(load).device,
             [&](Queue& /*queue*/, std::string_view name, const auto& work) {
                 if (name.starts_with("fetch_") && --fetches_to_failure == 0) throw Interrupted();
                 work();
             });
-        for (const double compute_rate : {1e15, 1e8}) {
-            for (int fetch = 1; fetch <= 4; ++fetch) {
-                Session session(load, {device, {.has_vram = true}});
+        for (const Speeds& speeds : {too_fast_to_guess, guesses_pay, with_cpu({1e8, 1e8}, 1e8)}) {
+            const int fetches = speeds.compute == too_fast_to_guess.compute ? 8 : 14;
+            for (int fetch = 1; fetch <= fetches; ++fetch) {
+                Session session(load, {failing, {.has_vram = true}});
                 session.load();
-                assume(session, with_cpu({1e8, 1e8}, compute_rate));
+                assume(session, speeds);
                 fetches_to_failure = fetch;
-                QVERIFY_THROWS_EXCEPTION(Interrupted, logits_of(session, {1}));
-                QCOMPARE(logits_of(session, {1, 1, 20}), logits_of(fresh, {1, 1, 20}));
+                QVERIFY_THROWS_EXCEPTION(Interrupted, logits_of(session, {1, 1}));
+                SPILLWAY_VERIFY_BELOW(relative_error(logits_of(session, {1, 1, 1, 20}), expected),
+                                      on_gpu && speeds.assist ? 0.1 : 1e-30);
             }
         }
     }

@@ -67,16 +67,35 @@ private Q_SLOTS:
     void few_tokens_take_small_and_huge_weights() {
         const Floats in = random_floats(size_t{11} * 1536, random_);
         for (const auto type : {quant::Q4_K::type, quant::Q5_K::type, quant::Q6_K::type}) {
-            for (const float limit : {0.05F, 20.0F, 2000.0F}) {
-                const RandomWeights weights(type, 141, 1536, random_, limit);
+            for (const auto& [limit, rows] :
+                 {std::pair{0.05F, 141}, {20.0F, 141}, {2000.0F, 141}, {2000.0F, 34'816}}) {
+                const RandomWeights weights(type, rows, 1536, random_, limit);
                 SPILLWAY_VERIFY_BELOW(devices_->error_of([&](Rig& rig) {
-                    const Activations out = rig.activations(poison(11, 141), 11);
+                    const Activations out = rig.activations(poison(11, weights.view().rows), 11);
                     rig->project(rig.operand(in, 11), std::array{rig.put(weights)}, out);
                     return rig.get(out);
                 }),
                                       f16_tolerance);
             }
         }
+    }
+
+    void a_token_beyond_the_range_of_f16_changes_no_bit_of_its_neighbour() {
+        const RandomWeights weights(quant::Q6_K::type, 141, 1536, random_, 0.05F);
+        Floats in = random_floats(size_t{2} * 1536, random_);
+        const auto first_row = [&] {
+            Rig rig(*devices_->gpu);
+            const Operand operand = rig.operand(poison(2, 1536), 2);
+            const Activations out = rig.activations(poison(2, 141), 2);
+            rig->convert(rig.activations(in, 2), operand);
+            rig->project(operand, std::array{rig.put(weights)}, out);
+            Floats results = rig.get(out);
+            results.resize(141);
+            return results;
+        };
+        const Floats expected = first_row();
+        in.back() = 1e6F;
+        QCOMPARE(first_row(), expected);
     }
 
     void added_product_matches_reference_data() { add_product_rows(); }
