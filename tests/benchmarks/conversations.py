@@ -46,7 +46,7 @@ def drop_from_page_cache(folder: Path) -> None:
 def time_disk(folder: Path) -> None:
     def read(path: Path) -> int:
         with (
-            open(os.open(path, os.O_RDONLY | os.O_DIRECT), "rb", buffering=0) as file,
+            os.fdopen(os.open(path, os.O_RDONLY | os.O_DIRECT), "rb", buffering=0) as file,
             mmap.mmap(-1, 16 << 20) as piece,
         ):
             return sum(iter(lambda: file.readinto(piece), 0))
