@@ -9,6 +9,8 @@ target_link_libraries(spillway_window_driver PUBLIC spillway_desktop Qt6::Test)
 set(libraries spillway_window_driver spillway_ui spillway_loopback_hub spillway_test_support)
 spillway_test(window LIBRARIES ${libraries})
 target_link_options(window_test PRIVATE LINKER:--wrap=_ZN8spillway10list_cardsEv)
+spillway_test(drafting LIBRARIES ${libraries})
+spillway_test(frame LIBRARIES ${libraries})
 spillway_test(discover LIBRARIES ${libraries})
 spillway_test(chatting LIBRARIES ${libraries})
 spillway_test(connecting LIBRARIES ${libraries})
@@ -28,6 +30,7 @@ endforeach()
 
 # They only wait for the window, and compile twice as fast this way.
 foreach(target spillway_window_driver window_test chatting_test connecting_test safety_test
+        drafting_test frame_test
         discover_test tool_use_test attaching_test messages_test window_tour window_benchmark)
     target_compile_options(${target} PRIVATE -O0)
 endforeach()

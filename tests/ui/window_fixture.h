@@ -29,6 +29,25 @@ protected:
         window_.emplace(launch);
     }
 
+    void choose(const QString& setting, const QString& option) {
+        window_->wait_for(setting + " choice").forceActiveFocus();
+        window_->click(setting + " choice");
+        window_->click(option);
+        QTRY_COMPARE_WITH_TIMEOUT(window_->wait_for(setting + " choice").property("text"), option,
+                                  slow_ms);
+    }
+
+    /// Unlike Stop, always waits for the reply's figures.
+    void stop_in_engine() {
+        const QObject listener;
+        QObject::connect(&app().link(), &desktop::EngineLink::received, &listener,
+                         [&](const Event& happened) {
+                             if (const auto* text = std::get_if<event::Text>(&happened))
+                                 app().link().engine().cancel(text->job);
+                         });
+        window_->wait_for("Stopped.");
+    }
+
     /// Each returns the path of a new file in the home folder.
     QString write_file(const QString& name, const QByteArray& content) {
         store::make_private_folder(QFileInfo(home_->path(name)).path());
