@@ -29,18 +29,18 @@ Operand host_operand(std::vector<float>& elements, int tokens, int width) {
 /// Longer than the other device's part of a layer, through which the threads must stay awake.
 constexpr std::chrono::milliseconds layer_time{1};
 
-int assisting_threads(int asked) {
-    if (asked > 0) return asked;
-    const int cores = thread_count();
-    return cores - (cores > 4 ? 1 : 0);
+int assisting_threads(int asked, int cores) {
+    return asked > 0 ? asked : cores - (cores > 4 ? 1 : 0);
 }
 
 }  // namespace
 
-CpuAssist::CpuAssist(Device& device, int threads)
-    : device_(device),
-      cpu_(make_cpu_device({.threads = assisting_threads(threads), .spin_time = layer_time})),
-      spares_a_core_(assisting_threads(threads) < thread_count()) {}
+CpuAssist::CpuAssist(Device& device, int threads) : device_(device) {
+    const int cores = thread_count();
+    threads = assisting_threads(threads, cores);
+    cpu_ = make_cpu_device({.threads = threads, .spin_time = layer_time});
+    spares_a_core_ = threads < cores;
+}
 
 void CpuAssist::normalize(Activations in, const float* weight, float epsilon, Operand out) {
     device_.normalize(in, weight, epsilon, out);

@@ -53,7 +53,7 @@ private:
 
     Device& device_;
     std::unique_ptr<Device> cpu_;
-    bool spares_a_core_;
+    bool spares_a_core_ = false;
     Buffer inbox_;
     Buffer outbox_;
     std::vector<float> input_;
