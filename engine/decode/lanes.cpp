@@ -88,7 +88,7 @@ Lane* Lanes::acquire(const Claim& claim) {
     // To grow it, layers may have to move, which leaves the disk time to spare.
     if (keeper_ && tokens > seat->capacity()) keeper_->expect(seat->target->sequence(), claim.text);
     if (!fit(*seat, claim)) {
-        store_.expect({});
+        store_.drop_expected();
         if (has_company) return nullptr;
         throw Error(fmt::format(
             "There is no longer memory for a context of {} tokens; another program has taken it.",
@@ -113,7 +113,7 @@ int Lanes::restore(Lane& lane, std::span<const Token> text, const std::stop_toke
         draft_keeper_->restore(lane.draft->sequence(), known, stop);
     }
     const int covered = keeper_->restore(lane.target->sequence(), text, stop);
-    store_.expect({});
+    store_.drop_expected();
     return covered;
 }
 
@@ -224,7 +224,7 @@ void Lanes::keep(Seat& seat, const std::function<bool()>& has_time) {
 }
 
 void Lanes::keep_idle(const std::function<bool()>& has_time) {
-    store_.expect({});  // A reply may have been stopped before it took its pages.
+    store_.drop_expected();  // A reply may have been stopped before it took its pages.
     for (Seat& seat : seats_) {
         if (!seat.is_busy) keep(seat, has_time);
     }

@@ -51,9 +51,8 @@ struct GemmShape {
             StageColumns < Layout::columns ? StageColumns : Layout::columns;
         static constexpr int activation_bytes = Tokens * columns * 2;
         static constexpr int weight_bytes = panel_tiles * Layout::tile_bytes;
-        static constexpr int stages_bytes =
-            is_lean<Format> ? 2 * lean::stage_bytes<Format, Warps>
-                            : 2 * activation_bytes + WeightStages * weight_bytes;
+        static constexpr int stages_bytes = 2 * activation_bytes + WeightStages * weight_bytes;
+        static_assert(!is_lean<Format> || stages_bytes == 2 * lean::stage_bytes<Format, Warps>);
         static constexpr int total_bytes =
             scale_bytes + stages_bytes + codebook_bytes<Format> + staging_slack_bytes;
     };

@@ -160,7 +160,7 @@ void PageStore::drop_outgrown(const Offer& offer) {
 }
 
 void PageStore::forget(const std::optional<std::string>& chat) {
-    expected_.reset();
+    drop_expected();
     for (auto& [name, held] : held_) {
         if (chat) held.chats.erase(*chat);
     }

@@ -29,6 +29,7 @@ public:
     /// Starts to read those that are only on disk for a `load`, as far as RAM has room. It drops
     /// what was read for any earlier call.
     void expect(std::span<const PageName> names);
+    void drop_expected() { expected_.reset(); }
     /// Shows the pages to `visit` in turn, while the next are read. False at the first that has
     /// gone or is damaged; the store then has one copy less of it.
     bool load(std::span<const PageName> names, const std::function<void(const Page&)>& visit);

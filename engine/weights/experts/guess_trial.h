@@ -21,13 +21,13 @@ public:
         }
         gain_ += static_cast<double>(right) - break_even;
         if (++passes_ < trial_passes) return;
-        *this = GuessTrial(gain_ < 0 ? rest_passes : 0);
+        resting_ = gain_ < 0 ? rest_passes : 0;
+        passes_ = 0;
+        gain_ = 0;
     }
 
-    explicit GuessTrial(int resting = 0) : resting_(resting) {}
-
 private:
-    int resting_;
+    int resting_ = 0;
     int passes_ = 0;
     double gain_ = 0;
 };
