@@ -132,6 +132,7 @@ private Q_SLOTS:
         Session fresh(options(experts_, device));
         fresh.load();
         const Floats expected = logits_of(fresh, {1, 1, 1, 20});
+        const Floats of_all_sizes = logits_of(fresh);
         int fetches_to_failure = 0;
         const auto failing = std::make_shared<WatchedDevice>(
             open_device(load).device,
@@ -149,6 +150,7 @@ private Q_SLOTS:
                 QVERIFY_THROWS_EXCEPTION(Interrupted, logits_of(session, {1, 1}));
                 SPILLWAY_VERIFY_BELOW(relative_error(logits_of(session, {1, 1, 1, 20}), expected),
                                       on_gpu && speeds.assist ? 0.1 : 1e-30);
+                if (!on_gpu) QCOMPARE(logits_of(session), of_all_sizes);
             }
         }
     }
