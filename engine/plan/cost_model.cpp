@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "device/cpu_assist.h"
 #include "steps/expert_directory.h"
@@ -324,13 +325,13 @@ ReplyCost CostModel::reply(const Placement& placement) const {
 int CostModel::experts_for_cpu(int missing, uint64_t expert_bytes) const {
     const AssistRates& rates = speeds_.assist.value();
     const auto bytes = static_cast<double>(expert_bytes);
+    // The link is faster while the CPU leaves RAM to it.
     const auto seconds = [&](int count) {
-        return std::max(count > 0 ? rates.experts_start_s + count * bytes / rates.cpu : 0,
+        if (count == 0) return seconds_for(missing * bytes, std::max(speeds_.upload, rates.upload));
+        return std::max(rates.experts_start_s + count * bytes / rates.cpu,
                         (missing - count) * bytes / rates.upload);
     };
-    int count = 0;
-    while (count < missing && seconds(count + 1) < seconds(count)) ++count;
-    return count;
+    return std::ranges::min(std::views::iota(0, missing + 1), {}, seconds);
 }
 
 double CostModel::upload_credit(int missing, int for_cpu) const {

@@ -99,6 +99,15 @@ private Q_SLOTS:
         QCOMPARE(costs.pass(half_streamed(), 8).cpu_share.pattern, 0U);
     }
 
+    void the_cpu_takes_experts_only_where_it_beats_the_link_alone() {
+        // An expert takes the link 20 ms, or 40 beside the CPU, which takes 10 and 25 to start.
+        const AssistRates together{.cpu = 100e6, .upload = 25e6, .experts_start_s = 0.025};
+        const CostModel costs(stack(), {.upload = 50e6, .assist = together});
+        constexpr uint64_t expert_bytes = 1'000'000;
+        for (const auto& [missing, for_cpu] : {std::pair(0, 0), {1, 0}, {2, 0}, {3, 2}, {8, 6}})
+            QCOMPARE(costs.experts_for_cpu(missing, expert_bytes), for_cpu);
+    }
+
     void on_the_cpu_copies_add_to_the_arithmetic_and_a_timed_pass_corrects_them() {
         // Twenty layers and a fixed cost of one take a second to copy; arithmetic takes two.
         CostModel costs(stack(false), {.compute = 40.5e6, .upload = 21e6, .disk = 1e12});
