@@ -4,7 +4,7 @@
     tests/tools/architecture_oracle.py build > tests/engine/model/oracle_logits.txt
 
 It needs the package llama-cpp-python, version 0.3.38. Standard error gets the relative error over
-all the logits. Standard output gets the samples that forward_pass_test checks: the tokens, then
+all the logits. Standard output gets the samples that architectures_test checks: the tokens, then
 for each model every STRIDE-th of llama.cpp's logits.
 """
 

@@ -1,3 +1,5 @@
-spillway_test(cli LIBRARIES spillway_test_support)
-target_compile_definitions(cli_test PRIVATE SPILLWAY_CLI="$<TARGET_FILE:spillway-cli>")
-add_dependencies(cli_test spillway-cli)
+foreach(name cli measuring run serve)
+    spillway_test(${name} LIBRARIES spillway_test_support)
+    target_compile_definitions(${name}_test PRIVATE SPILLWAY_CLI="$<TARGET_FILE:spillway-cli>")
+    add_dependencies(${name}_test spillway-cli)
+endforeach()
