@@ -52,7 +52,7 @@ private:
     // These two are in sweep.cpp.
     void sweep(const Pass& pass);
     void sweep_layers(const Pass& pass, std::span<const Batch> batches, int first, int end,
-                      uint8_t* residuals);
+                      const Buffer& residuals);
     void keep_final_states(const Pass& pass, std::span<const Batch> batches);
     /// The row's place among those in the workspace.
     int compute_logits(int row, int rows);

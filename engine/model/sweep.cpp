@@ -51,7 +51,7 @@ void Runner::sweep(const Pass& pass) {
         // Residuals change places only where weights do.
         for (int first = 0, layer = 0; layer < spec_.layer_count(); ++layer) {
             if (!pass.weights.streams(layer) && layer + 1 < spec_.layer_count()) continue;
-            sweep_layers(pass, batches, first, layer + 1, residuals.data());
+            sweep_layers(pass, batches, first, layer + 1, residuals);
             first = layer + 1;
         }
         device_.compute().finish();
@@ -63,7 +63,7 @@ void Runner::sweep(const Pass& pass) {
 }
 
 void Runner::sweep_layers(const Pass& pass, std::span<const Batch> batches, int first, int end,
-                          uint8_t* residuals) {
+                          const Buffer& residuals) {
     const Segment& whole = pass.segments.front();
     const uint64_t tokens = pass.tokens();
     for (uint64_t done = 0; const Batch& batch : batches) {
@@ -79,17 +79,21 @@ void Runner::sweep_layers(const Pass& pass, std::span<const Batch> batches, int 
                         .control = {pass.control.stop, advance}};
         pass.weights.begin_turn({done == 0, static_cast<int>(tokens - done - count)});
 
-        uint8_t* waiting = residuals + residual_bytes(spec_, static_cast<int>(done));
+        uint8_t* waiting = residuals.data() + residual_bytes(spec_, static_cast<int>(done));
+        float* residual = workspace_.buffers(turn.tokens()).residual.data;
+        const uint64_t bytes = residual_bytes(spec_, turn.tokens());
         if (first == 0) {
             workspace_.upload_input({&batch, 1}, pass.weights);
         } else {
-            workspace_.resume(batch, waiting, std::span(spec_.layers).subspan(first, end - first),
+            workspace_.resume(batch, std::span(spec_.layers).subspan(first, end - first),
                               pass.weights);
+            // The queue's own copy waits behind the weights that are on their way.
+            device_.is_mapped(residuals) ? device_.copy_mapped(residual, waiting, bytes)
+                                         : device_.compute().copy(residual, waiting, bytes);
         }
         run_layers(turn, first, end);
         if (end < spec_.layer_count()) {
-            device_.compute().copy(waiting, workspace_.buffers(turn.tokens()).residual.data,
-                                   residual_bytes(spec_, turn.tokens()));
+            device_.compute().copy(waiting, residual, bytes);
         } else if (spec_.kept_state_width > 0) {
             keep_final_states(turn, {&batch, 1});
         }

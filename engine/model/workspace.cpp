@@ -207,12 +207,10 @@ size_t Workspace::write_views(std::span<const Batch> batches) {
     return start / 256 * 256;
 }
 
-void Workspace::resume(const Batch& batch, const uint8_t* residual,
-                       std::span<const LayerSpec> layers, const WeightSource& weights) {
+void Workspace::resume(const Batch& batch, std::span<const LayerSpec> layers,
+                       const WeightSource& weights) {
     const size_t start = write_views({&batch, 1});
     upload(start, layout_.residual - start);
-    device_.compute().copy(memory_.data() + layout_.residual, residual,
-                           sizeof(float) * batch.tokens.size() * spec_.residual_width());
     if (std::ranges::any_of(layers, [](const LayerSpec& layer) { return layer.ngram.has_value(); }))
         upload_ngrams({&batch, 1}, weights);
 }

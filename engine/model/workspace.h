@@ -99,9 +99,8 @@ public:
 
     /// Waits for the last pass, and enqueues the upload of the next one's batches and embeddings.
     void upload_input(std::span<const Batch> batches, const WeightSource& weights);
-    /// The same for a batch of a sweep, whose residual is in pinned RAM, before these layers.
-    void resume(const Batch& batch, const uint8_t* residual, std::span<const LayerSpec> layers,
-                const WeightSource& weights);
+    /// The same for a batch of a sweep before these layers, but for its residual.
+    void resume(const Batch& batch, std::span<const LayerSpec> layers, const WeightSource& weights);
     /// One for each of those batches. Their addresses depend on nothing but the batches' sizes.
     [[nodiscard]] std::span<const SegmentView> segments() const { return segments_; }
     /// Waits for a row of `logits`. The result is good until the next download.

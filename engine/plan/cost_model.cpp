@@ -28,6 +28,9 @@ constexpr double card_look_up_s = 12e-6;
 constexpr double guess_s = 12e-6;
 /// From a layer's last expert to the next router's choice, in the 30B-A3B.
 constexpr double between_experts_s = 150e-6;
+/// In a sweep, a batch also waits for its residual and for the host. The 35B-A3B reads 6,000 tokens
+/// 3 to 12% faster if experts are fetched ahead for so many times its kernels' time.
+constexpr double sweep_stretch = 2;
 /// The CPU and the link never finish a layer's experts quite together.
 constexpr double expert_assist_use = 0.85;
 /// Trained routers favour some experts. In traces of Qwen3 30B-A3B and Gemma 4 26B-A4B, caches of
@@ -36,6 +39,9 @@ constexpr double expert_assist_use = 0.85;
 /// the cache holds.
 constexpr double trained_locality = 0.385;
 constexpr double locality_power = 0.8;
+/// RAM evicts by age, and has some experts that the card has too. In Qwen's trace it spares the
+/// disk about as much as this share of it would on the card.
+constexpr double ram_cache_use = 0.6;
 /// On two EPYC cores, a copy that shares cores and memory with a pass and with the disk's driver is
 /// so many times as dear as one alone, and each layer's reads take so long to wake their threads.
 constexpr double shared_copy_cost = 2.2;
@@ -70,6 +76,10 @@ int tiled(int tokens) {
 
 double sum_of(const std::vector<uint64_t>& sizes) {
     return std::accumulate(sizes.begin(), sizes.end(), 0.0);
+}
+
+double layers_in(const std::vector<Tier>& tiers, Tier tier) {
+    return static_cast<double>(std::ranges::count(tiers, tier));
 }
 
 /// What is left of a pass beside the others' part; noise must not make that nothing.
@@ -128,10 +138,17 @@ double CostModel::touched_share(int tokens) const {
     return 1 - std::pow(1 - footprint_.active_share, tokens);
 }
 
-/// See `trained_locality`.
-double CostModel::cache_reach(const Placement& placement) const {
-    const auto cached = std::ranges::count(placement.layers, resident_tier(footprint_.has_vram));
-    const double share = static_cast<double>(cached) / static_cast<double>(placement.layers.size());
+/// To compute a pass, which reads every expert that it touches.
+double CostModel::mixture_seconds(int tokens) const {
+    Work work = footprint_.work;
+    work.bytes +=
+        (touched_share(tokens) - footprint_.active_share) * sum_of(footprint_.layer_bytes);
+    return compute_seconds(work, speeds_.compute, tokens);
+}
+
+/// See `trained_locality`. The cache is of so many layers' worth.
+double CostModel::cache_reach(double layers) const {
+    const double share = layers / static_cast<double>(footprint_.layer_bytes.size());
     return std::pow(share / footprint_.active_share, locality_power);
 }
 
@@ -159,31 +176,31 @@ CostModel::Stages CostModel::stages(const Placement& placement, int tokens) cons
     const double placed = sum_of(footprint_.layer_bytes);
     const auto layers = static_cast<double>(placement.layers.size());
     const double link = speeds_.upload * link_use_;
-    Work work = footprint_.work;
     if (!footprint_.has_experts()) {
         // On the CPU, timings show a fixed cost besides, of about one more layer.
         const double besides = !footprint_.is_gpu && from_disk > 0 ? placed / layers : 0;
-        return {compute_seconds(work, speeds_.compute, tokens),
+        return {compute_seconds(footprint_.work, speeds_.compute, tokens),
                 seconds_for(from_ram + from_disk + besides, link),
                 seconds_for(from_disk, speeds_.disk)};
     }
 
-    work.bytes += (touched_share(tokens) - footprint_.active_share) * placed;
-    const double fetched =
-        from_ram + from_disk > 0
-            ? touched_share(tokens) * std::exp(-locality_ * cache_reach(placement))
-            : 0;
+    // The card is a cache of RAM, and both together are one of the disk.
+    const auto missed = [&](double uncached_bytes, double cached_layers) {
+        return uncached_bytes * touched_share(tokens) *
+               std::exp(-locality_ * cache_reach(cached_layers));
+    };
+    const double cached = layers_in(placement.layers, resident_tier(footprint_.has_vram));
+    const double behind = layers - cached - layers_in(placement.layers, Tier::Disk);
+    const double fetched = missed(from_ram + from_disk, cached);
+    const double read = missed(from_disk, cached + ram_cache_use * behind);
     // A victim that RAM has no copy of goes there first.
-    const auto uncopied =
-        static_cast<double>(std::ranges::count(placement.expert_homes, Tier::Vram));
-    const auto cached = static_cast<double>(std::ranges::count(placement.layers, Tier::Vram));
-    const double downloads =
-        from_ram > 0 ? uncopied / std::max(cached, 1.0) * (from_ram + from_disk) : 0;
+    const double uncopied = layers_in(placement.expert_homes, Tier::Vram);
+    const double downloads = from_ram > 0 ? uncopied / std::max(cached, 1.0) * fetched : 0;
     const bool by_card =
         cached > 0 && uncopied == 0 && from_disk == 0 && tokens <= ExpertDirectory::max_tokens;
-    return {compute_seconds(work, speeds_.compute, tokens),
-            fetched > 0 ? fetch_seconds(fetched * (from_ram + downloads), tokens, by_card) : 0,
-            seconds_for(fetched * from_disk, speeds_.disk)};
+    return {mixture_seconds(tokens),
+            fetched > 0 ? fetch_seconds(fetched - read + downloads, tokens, by_card) : 0,
+            seconds_for(read, speeds_.disk)};
 }
 
 PassCost CostModel::pass(const Placement& placement, int tokens) const {
@@ -274,8 +291,7 @@ double CostModel::play(const Placement& placement, int tokens, CpuShare share,
 bool CostModel::pays_to_sweep(const Placement& placement, int batch_tokens,
                               uint64_t residual_bytes) const {
     const auto layers = static_cast<double>(placement.layers.size());
-    const auto resident = static_cast<double>(
-        std::ranges::count(placement.layers, resident_tier(footprint_.has_vram)));
+    const double resident = layers_in(placement.layers, resident_tier(footprint_.has_vram));
     const double round_trip_bytes = 2 * static_cast<double>(residual_bytes);
     // Experts wait for the later batches in their cache, so there must be one.
     if (footprint_.has_experts()) {
@@ -344,6 +360,12 @@ uint64_t CostModel::idle_link_bytes() const {
     return footprint_.is_gpu ? static_cast<uint64_t>(speeds_.upload * between_experts_s) : 0;
 }
 
+uint64_t CostModel::link_bytes_beside_layer(int tokens, bool in_sweep) const {
+    const double layer_s = mixture_seconds(tokens) / footprint_.work.layers;
+    const double bytes = speeds_.upload * layer_s * (in_sweep ? sweep_stretch : 1);
+    return footprint_.is_gpu && std::isfinite(bytes) ? static_cast<uint64_t>(bytes) : 0;
+}
+
 CostModel::Guessing CostModel::guessing(uint64_t expert_bytes) const {
     const auto bytes = static_cast<double>(expert_bytes);
     const double layer_s =
@@ -361,12 +383,11 @@ void CostModel::correct(const Placement& placement, const TimedPass& timed) {
     if (const double drafting_s = drafting_seconds(placement, timed.tokens);
         footprint_.draft_bytes > 0 && std::isnormal(drafting_s) && timed.drafting > Seconds(0))
         drafting_factor_ *= timed.drafting.count() / drafting_s;
-    const auto cached = std::ranges::count(placement.layers, resident_tier(footprint_.has_vram));
-    if (const auto layers = std::ssize(placement.layers);
-        timed.expert_hit_rate && cached < layers && cache_reach(placement) > 0) {
-        const double against_random = (1 - *timed.expert_hit_rate) * static_cast<double>(layers) /
-                                      static_cast<double>(layers - cached);
-        locality_ = -std::log(std::max(against_random, 0.01)) / cache_reach(placement);
+    const double cached = layers_in(placement.layers, resident_tier(footprint_.has_vram));
+    if (const auto layers = static_cast<double>(placement.layers.size());
+        timed.expert_hit_rate && cached > 0 && cached < layers) {
+        const double against_random = (1 - *timed.expert_hit_rate) * layers / (layers - cached);
+        locality_ = -std::log(std::max(against_random, 0.01)) / cache_reach(cached);
     }
 
     const PassCost predicted = pass(placement, timed.tokens);

@@ -105,6 +105,8 @@ public:
     [[nodiscard]] double upload_credit(int missing, int for_cpu) const;
     /// What the link can move between a layer's last expert and the next router's choice.
     [[nodiscard]] uint64_t idle_link_bytes() const;
+    /// What it can move while one layer of a mixture is computed for a batch.
+    [[nodiscard]] uint64_t link_bytes_beside_layer(int tokens, bool in_sweep) const;
 
     /// For a card that runs its own cache, in each layer.
     struct Guessing {
@@ -127,7 +129,8 @@ private:
     [[nodiscard]] double compute_seconds(const Work& work, double rate, int tokens) const;
     [[nodiscard]] double cpu_seconds(double bytes, int tokens) const;
     [[nodiscard]] double touched_share(int tokens) const;
-    [[nodiscard]] double cache_reach(const Placement& placement) const;
+    [[nodiscard]] double mixture_seconds(int tokens) const;
+    [[nodiscard]] double cache_reach(double layers) const;
     [[nodiscard]] double fetch_seconds(double bytes, int tokens, bool by_card) const;
     [[nodiscard]] Stages stages(const Placement& placement, int tokens) const;
     [[nodiscard]] PassCost streamed_pass(const Placement& placement, int tokens,

@@ -108,6 +108,12 @@ ExpertShape WeightLayout::expert_shape(size_t index) const {
              offset(roles.up_scale)}};
 }
 
+std::vector<ExpertShape> WeightLayout::expert_shapes() const {
+    std::vector<ExpertShape> shapes;
+    for (size_t index = 0; index < experts.size(); ++index) shapes.push_back(expert_shape(index));
+    return shapes;
+}
+
 std::vector<uint64_t> WeightLayout::ring_offsets() const {
     std::vector<uint64_t> offsets{0};
     for (size_t group = 0; group < layers.front().groups().size(); ++group) {

@@ -76,6 +76,7 @@ struct WeightLayout {
     bool borrows_output = false;            ///< See ModelSpec.
 
     [[nodiscard]] ExpertShape expert_shape(size_t index) const;
+    [[nodiscard]] std::vector<ExpertShape> expert_shapes() const;
     /// A layer of the ring has a buffer for each group, as large as that group is in any layer.
     /// Gives each buffer's offset, and lastly the size of them all.
     [[nodiscard]] std::vector<uint64_t> ring_offsets() const;

@@ -11,8 +11,8 @@ static_assert(ExpertDesk::max_tokens == CpuAssist::max_tokens);
 /// Room for one row of input for each token, or of results for one choice of each.
 size_t rows_bytes(const WeightLayout& layout) {
     int width = 0;
-    for (size_t layer = 0; layer < layout.experts.size(); ++layer)
-        width = std::max(width, layout.expert_shape(layer).down.shape.rows);
+    for (const ExpertShape& shape : layout.expert_shapes())
+        width = std::max(width, shape.down.shape.rows);
     return sizeof(float) * ExpertDesk::max_tokens * padded_width(width);
 }
 
@@ -21,13 +21,11 @@ size_t rows_bytes(const WeightLayout& layout) {
 DeskClerk::DeskClerk(Device& device, const WeightLayout& layout, const RamCache& ram)
     : ram_(ram),
       layout_(layout),
+      shapes_(layout.expert_shapes()),
       memory_(device.allocate_mapped(host_bytes(layout))),
       desk_(new (memory_.data()) ExpertDesk),
       input_(memory_.data() + sizeof(ExpertDesk)),
-      results_(memory_.as<float>(sizeof(ExpertDesk) + rows_bytes(layout))) {
-    for (size_t layer = 0; layer < layout.experts.size(); ++layer)
-        shapes_.push_back(layout.expert_shape(layer));
-}
+      results_(memory_.as<float>(sizeof(ExpertDesk) + rows_bytes(layout))) {}
 
 uint64_t DeskClerk::host_bytes(const WeightLayout& layout) {
     return sizeof(ExpertDesk) + (1 + layout.used_experts) * rows_bytes(layout);

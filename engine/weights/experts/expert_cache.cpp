@@ -58,32 +58,46 @@ ExpertCache::Admission ExpertCache::admit(ExpertId id, Victims victims, uint64_t
         }
         return static_cast<uint8_t*>(nullptr);
     };
-    if (uint8_t* slot = take_empty_slot(); slot != nullptr || victims == Victims::None)
-        return {slot};
-    std::optional<ExpertId> victim = victim_for(id, victims, most_bytes);
-    if (!victim && victims == Victims::PassedFirst)
-        victim = victim_for(id, Victims::Any, most_bytes);
+    if (uint8_t* slot = take_empty_slot()) return {slot};
+    const std::optional<ExpertId> victim = victim_for(id, victims, most_bytes);
     if (victim) forget(*victim);
     return {take_empty_slot(), victim};
 }
 
 std::optional<ExpertId> ExpertCache::victim_for(ExpertId id, Victims victims,
                                                 uint64_t most_bytes) const {
-    const int layers = victims == Victims::Any      ? static_cast<int>(cached_.size())
-                       : victims == Victims::Passed ? id.layer + 1
-                                                    : id.layer;
     std::optional<ExpertId> coldest;
     double to_beat = victims == Victims::Passed ? entry(id).heat : HUGE_VAL;
-    for (int layer = 0; layer < layers; ++layer) {
-        for (const auto& [heat, expert] : cached_[layer]) {
-            if (heat >= to_beat) break;
-            const uint64_t bytes = slot_bytes({layer, expert});
-            if (entry({layer, expert}).step == step_ || bytes < expert_bytes_[id.layer] ||
-                bytes > most_bytes)
-                continue;
-            coldest = {layer, expert};
-            to_beat = heat;
+    const auto search = [&](int first_layer, int end_layer) {
+        for (int layer = first_layer; layer < end_layer; ++layer) {
+            for (const auto& [heat, expert] : cached_[layer]) {
+                if (heat >= to_beat) break;
+                const uint64_t bytes = slot_bytes({layer, expert});
+                if (entry({layer, expert}).step == step_ || bytes < expert_bytes_[id.layer] ||
+                    bytes > most_bytes)
+                    continue;
+                coldest = {layer, expert};
+                to_beat = heat;
+            }
         }
+        return coldest.has_value();
+    };
+    const auto layers = static_cast<int>(cached_.size());
+    switch (victims) {
+        case Victims::None:
+            break;
+        case Victims::Passed:
+            search(0, id.layer + 1);
+            break;
+        case Victims::Any:
+            search(0, layers);
+            break;
+        case Victims::PassedFirst:
+            if (!search(0, id.layer)) search(id.layer, layers);
+            break;
+        case Victims::Distant:
+            if (!search(0, id.layer - 1)) search(id.layer + 1, layers);
+            break;
     }
     return coldest;
 }
@@ -94,6 +108,17 @@ void ExpertCache::vacate_larger_slots() {
             if (slot_bytes(id) > expert_bytes_[id.layer]) forget(id);
         }
     }
+}
+
+std::vector<int32_t> ExpertCache::missing_by_count(int layer) const {
+    std::vector<int32_t> missing;
+    for (int expert = 0; expert < std::ssize(entries_[layer]); ++expert) {
+        if (!contains({layer, expert})) missing.push_back(expert);
+    }
+    std::ranges::sort(missing, {}, [&](int expert) {
+        return std::pair(-entry({layer, expert}).heat, expert);
+    });
+    return missing;
 }
 
 std::vector<ExpertCache::Holding> ExpertCache::holdings() const {

@@ -48,6 +48,8 @@ public:
         Any,
         /// Any, but those of earlier layers first, for a pass that will need the expert again.
         PassedFirst,
+        /// The same, but none of its own layer or of the preceding one, which is being computed.
+        Distant,
     };
     struct Admission {
         uint8_t* slot = nullptr;  ///< In which the expert now counts as lying; null if it got none.
@@ -61,6 +63,8 @@ public:
     void forget(ExpertId id);
 
     [[nodiscard]] int count(int layer) const { return static_cast<int>(cached_[layer].size()); }
+    /// The layer's experts that are not cached, the highest count first.
+    [[nodiscard]] std::vector<int32_t> missing_by_count(int layer) const;
 
     struct Slot {
         uint8_t* data = nullptr;

@@ -13,6 +13,7 @@ ExpertRunner::ExpertRunner(Device& device, ExpertStore& store, const WeightLayou
       traffic_(traffic),
       experts_(static_cast<int>(layout.experts.front().groups().size())),
       half_ring_slots_(ExpertStore::half_ring_slots(layout.experts)),
+      shapes_(layout.expert_shapes()),
       card_(device, store, layout, predictor_),
       tables_(device.allocate(sizeof(void*) * layout.experts.size() * experts_)),
       wave_tables_(
@@ -21,10 +22,7 @@ ExpertRunner::ExpertRunner(Device& device, ExpertStore& store, const WeightLayou
       guess_made_(device.make_fence()),
       filled_(device.make_fence()),
       half_drained_{device.make_fence(), device.make_fence()} {
-    for (const WeightBlock& layer : layout.experts) {
-        shapes_.push_back(layout.expert_shape(shapes_.size()));
-        expert_bytes_.push_back(layer.offset(1));
-    }
+    for (const WeightBlock& layer : layout.experts) expert_bytes_.push_back(layer.offset(1));
 }
 
 void ExpertRunner::refresh() {
@@ -85,6 +83,7 @@ void ExpertRunner::run(int layer, Activations residual, const ExpertWork& work,
     std::vector<int> missing = look_up(layer, choices, work.routing.used, pass, cached);
     wants_guess_ = traffic_.expert_misses > earlier_misses && pass.costs != nullptr &&
                    pass.costs->idle_link_bytes() >= expert_bytes_[layer];
+    const auto unchosen = std::ranges::count(cached, nullptr) - std::ssize(missing);
 
     const auto count = static_cast<int>(missing.size());
     const auto readable = std::stable_partition(missing.begin(), missing.end(), [&](int expert) {
@@ -93,7 +92,13 @@ void ExpertRunner::run(int layer, Activations residual, const ExpertWork& work,
     const int for_cpu =
         assisted ? cpu_share(layer, static_cast<int>(missing.end() - readable), *pass.costs) : 0;
     run_on_device(layer, work, std::move(cached), std::span(missing).first(count - for_cpu), pass);
-    fetch_guessed(layer + 1, guess, pass);
+    if (pass.turn.is_first) guessed_.clear();
+    if (!guess.empty()) {
+        guess_made_->spin();
+        fetch_early(layer + 1, guess, pass.costs->idle_link_bytes(), Victims::Any, pass.stop);
+    } else if (pass.phase == Phase::Prefill && 2 * unchosen <= experts_) {
+        fetch_ahead(layer + 1, work.in.tokens, pass);
+    }
     if (for_cpu > 0) {
         Table in_ram(experts_);
         for (const int expert : std::span(missing).last(for_cpu))
@@ -128,11 +133,11 @@ std::vector<int> ExpertRunner::look_up(int layer, std::span<const int32_t> choic
             missing.push_back(expert);
             store_.ram().use({layer, expert}, false);
         }
+        if (phase == Phase::Prefill) continue;
         const bool was_guessed =
             std::ranges::count(guessed_, cached[expert], &ExpertStore::Fetch::to) > 0;
-        if (phase != Phase::Prefill)
-            ++(cached[expert] == nullptr || was_guessed ? traffic_.expert_misses
-                                                        : traffic_.expert_hits);
+        ++(cached[expert] == nullptr || was_guessed ? traffic_.expert_misses
+                                                    : traffic_.expert_hits);
     }
     return missing;
 }
@@ -145,19 +150,29 @@ int ExpertRunner::cpu_share(int layer, int missing, const CostModel& costs) {
     return share - 1;
 }
 
-void ExpertRunner::fetch_guessed(int layer, std::span<const int32_t> guess, const PassState& pass) {
-    guessed_.clear();
-    if (!guess.empty()) guess_made_->spin();
-    for (const int expert : guess) {
+void ExpertRunner::fetch_ahead(int layer, int tokens, const PassState& pass) {
+    // A victim that RAM has no copy of would have to come back from disk.
+    if (!can_lend_ || pass.costs == nullptr || layer == std::ssize(shapes_)) return;
+    const bool in_sweep = !pass.turn.is_first || pass.turn.later_tokens > 0;
+    fetch_early(layer, store_.cache().missing_by_count(layer),
+                pass.costs->link_bytes_beside_layer(tokens, in_sweep), Victims::Distant, pass.stop);
+}
+
+void ExpertRunner::fetch_early(int layer, std::span<const int32_t> experts, uint64_t most_bytes,
+                               Victims victims, const std::stop_token& stop) {
+    const size_t earlier = guessed_.size();
+    for (const int expert : experts) {
         const ExpertId id{layer, expert};
-        if ((guessed_.size() + 1) * expert_bytes_[layer] > pass.costs->idle_link_bytes() ||
+        if ((guessed_.size() - earlier + 1) * expert_bytes_[layer] > most_bytes ||
             store_.ram().find(id) == nullptr)
             break;
         if (store_.cache().use(id) != nullptr) continue;
-        if (uint8_t* slot = store_.admit(id, Victims::Any)) guessed_.push_back({id, slot});
+        uint8_t* slot = store_.admit(id, victims);
+        if (slot == nullptr) break;
+        guessed_.push_back({id, slot});
     }
-    if (guessed_.empty()) return;
-    store_.fetch(guessed_, pass.stop, [](size_t /*index*/) {});
+    if (guessed_.size() == earlier) return;
+    store_.fetch(std::span(guessed_).subspan(earlier), stop, [](size_t /*index*/) {});
     device_.transfer().record(*filled_);
 }
 
@@ -196,7 +211,7 @@ void ExpertRunner::run_on_device(int layer, const ExpertWork& work, Table table,
     };
     if (fetches.empty()) {
         post_table(table, 0);
-        if (!guessed_.empty()) device_.compute().wait_for(*filled_);
+        if (pass.turn.is_first && !guessed_.empty()) device_.compute().wait_for(*filled_);
         return apply_table();
     }
 

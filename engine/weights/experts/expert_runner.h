@@ -53,9 +53,12 @@ private:
     std::vector<int> look_up(int layer, std::span<const int32_t> choices, int used,
                              const PassState& pass, Table& cached);
     int cpu_share(int layer, int missing, const CostModel& costs);
-    /// The link idles from a layer's last upload until the next router has chosen. What it can move
-    /// meanwhile is fetched on a guess.
-    void fetch_guessed(int layer, std::span<const int32_t> guess, const PassState& pass);
+    /// For a prompt that needs most of each layer's experts, whatever the next router chooses.
+    void fetch_ahead(int layer, int tokens, const PassState& pass);
+    /// The link idles from a layer's last upload until the next router has chosen. Meanwhile it
+    /// moves the first of the next layer's `experts`, as far as RAM has them.
+    void fetch_early(int layer, std::span<const int32_t> experts, uint64_t most_bytes,
+                     Victims victims, const std::stop_token& stop);
     /// Brings in the experts that are missing, and computes them with those in `table`.
     void run_on_device(int layer, const ExpertWork& work, Table table, std::span<const int> missing,
                        const PassState& pass);

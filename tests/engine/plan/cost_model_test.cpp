@@ -168,6 +168,19 @@ private Q_SLOTS:
         QCOMPARE(std::lround(costs.speeds().compute / 1e6), 21);
     }
 
+    void ram_spares_the_disk_more_than_its_share_unless_experts_are_chosen_at_random() {
+        Footprint mixture = stack();
+        mixture.active_share = 0.25;
+        CostModel costs(mixture,
+                        {.compute = 1e15, .upload = 1e15, .disk = 1e6, .arithmetic = 1e18});
+        SPILLWAY_VERIFY_BELOW(seconds(costs, half_streamed(20)),
+                              0.45 * seconds(costs, half_streamed(40)));
+        // A second of this is arithmetic.
+        costs.correct(half_streamed(20), {.time = Seconds(6), .expert_hit_rate = 0.5});
+        SPILLWAY_VERIFY_BELOW(off_by(seconds(costs, half_streamed(20)), 6), 0.01);
+        SPILLWAY_VERIFY_BELOW(off_by(seconds(costs, half_streamed(40)), 11), 0.01);
+    }
+
     void a_timing_corrects_the_sizes_with_the_same_limit() {
         PassTimes times([](int tokens) {
             return tokens <= 8 ? PassCost{Seconds(1), {}, Bottleneck::Upload, {1}}

@@ -39,6 +39,26 @@ private Q_SLOTS:
         QCOMPARE(cache.count(0) + cache.count(1), 0);
     }
 
+    void an_expert_fetched_ahead_displaces_passed_layers_first_and_never_the_running_one() {
+        std::array<uint8_t, 40> memory{};
+        ExpertCache cache({10, 10, 10, 10}, 4);
+        cache.add_slots(0, memory.data());
+        for (int layer = 0; layer < 4; ++layer) {
+            cache.admit({layer, 0}, ExpertCache::Victims::None);
+            cache.use({layer, 0}, 4 - layer);
+        }
+        cache.use({2, 3}, 1);
+        QCOMPARE(cache.missing_by_count(2), (std::vector{3, 1, 2}));
+        cache.begin_step();
+        const auto victims_layer = [&](int expert) {
+            const auto evicted = cache.admit({2, expert}, ExpertCache::Victims::Distant).evicted;
+            return evicted ? evicted->layer : -1;
+        };
+        QCOMPARE(victims_layer(1), 0);
+        QCOMPARE(victims_layer(2), 3);
+        QCOMPARE(victims_layer(3), -1);
+    }
+
     void an_expert_takes_any_slot_that_is_large_enough() {
         using enum ExpertCache::Victims;
         std::array<uint8_t, 60> memory{};

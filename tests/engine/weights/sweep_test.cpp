@@ -104,6 +104,38 @@ private Q_SLOTS:
         }
     }
 
+    void the_next_layers_experts_come_while_one_is_computed_data() { testing::add_device_rows(); }
+    void the_next_layers_experts_come_while_one_is_computed() {
+        SPILLWAY_FETCH_DEVICE();
+        const auto path = write(testing::random_model({.layers = 6, .experts = 8}));
+        const Footprint mixture{.layer_bytes = {1}, .active_share = 1, .work = {1, 1, 6}};
+        const CostModel fast_link(mixture, {.compute = 1, .upload = 1e9, .arithmetic = 1e18});
+        const auto check = [&](Device& tested) {
+            const Floats expected = Streamed(tested, path).read_in_batches();
+            Streamed streamed(tested, path);
+            streamed.weights.set_costs(fast_link);
+
+            // The first layer starts on the card, and the second in RAM.
+            const uint64_t before = streamed.traffic.uploaded_bytes;
+            uint64_t during_first_layer = 0;
+            streamed.read(0, {100}, {{}, [&](uint64_t done, uint64_t total) {
+                                         if (6 * done <= total)
+                                             during_first_layer =
+                                                 streamed.traffic.uploaded_bytes - before;
+                                     }});
+            QVERIFY(during_first_layer > 0);
+            QCOMPARE(streamed.read_in_a_sweep(), expected);
+            QCOMPARE(streamed.read_in_batches(), expected);
+        };
+        check(*with_own_memory(device));
+        if (on_gpu) return;
+        for (const testing::LateDevice::Options& options :
+             {testing::LateDevice::Options(), {.late_compute = false}, {.late_transfer = false}}) {
+            testing::LateDevice late(options);
+            check(late);
+        }
+    }
+
     void progress_rises_and_a_stop_anywhere_leaves_the_context_as_it_was() {
         const std::shared_ptr<Device> device = with_own_memory(DeviceChoice::Cpu);
         Streamed streamed(*device, write(samples_.at("qwen35")));
