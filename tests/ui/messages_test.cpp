@@ -248,6 +248,18 @@ private slots:
         window_->click("Cut");
         QCOMPARE(app().conversation()->draft(), "ques");
     }
+
+    void copying_and_the_windows_keys_work_after_a_click_on_a_message() {
+        open(chat_of({"Is the Nile long?", "It is."}));
+        QTest::mouseClick(&window_->view(), Qt::LeftButton, {},
+                          window_->point_on("Is the Nile long?", 0.05));
+        QVERIFY(window_->wait_for("Is the Nile long?").hasActiveFocus());
+        window_->press(Qt::Key_A, Qt::ControlModifier);
+        window_->press(Qt::Key_C, Qt::ControlModifier);
+        QCOMPARE(QGuiApplication::clipboard()->text(), "Is the Nile long?");
+        window_->press(Qt::Key_N, Qt::ControlModifier);
+        QTRY_VERIFY(branch().isEmpty());
+    }
 };
 
 QTEST_MAIN(MessagesTest)
