@@ -1,6 +1,7 @@
 #include "text/grammar/json_matcher.h"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
 #include "text/grammar/string_reader.h"
@@ -55,6 +56,16 @@ bool has_more_keys(const SchemaNode& object, size_t next) {
                                [](const auto& property) { return property.value->is_possible; });
 }
 
+/// One space, or up to two line ends and an indent. A small model would fill any longer gap.
+bool is_usual_gap(std::string_view gap, int depth) {
+    constexpr size_t most_indent = 4;  // For each level.
+    const size_t line_ends = std::min(gap.find_first_not_of('\n'), gap.size());
+    const std::string_view indent = gap.substr(line_ends);
+    if (line_ends == 0) return gap == " ";
+    return line_ends <= 2 && indent.size() <= most_indent * depth &&
+           indent.find_first_not_of(" \t") == indent.npos;
+}
+
 /// Takes each reading of a text one byte further.
 class ByteStep {
 public:
@@ -67,7 +78,7 @@ public:
         if (top.expect == Expect::Number) return number(top);
         if (top.expect == Expect::String || top.expect == Expect::OtherKey) return string(top);
         if (is_space(byte_)) {
-            was_space = true;
+            space_depth = top.expect == Expect::Value ? top.depth : top.depth + 1;
             return keep(stack);
         }
         if (top.expect == Expect::Value) return value(*top.node, top.then);
@@ -77,7 +88,7 @@ public:
     }
 
     std::vector<MatchStack> readings;
-    bool was_space = false;
+    std::optional<int> space_depth;  ///< The value's nesting, if the byte is space between tokens.
 
 private:
     /// Leaving out a reading can only refuse more.
@@ -188,14 +199,13 @@ JsonMatcher::JsonMatcher(const SchemaNode& node)
     : readings_{stacked(Expect::Value, &node, nullptr)} {}
 
 bool JsonMatcher::push(char byte) {
-    constexpr int most_spaces = 40;  // Or a model could write them for ever.
     ByteStep step(byte);
     for (const MatchStack& stack : readings_) step.advance(stack);
-    spaces_ = step.was_space ? spaces_ + 1 : 0;
+    gap_ = step.space_depth ? gap_ + byte : std::string();
     readings_ = std::move(step.readings);
     // Alternatives that have ended together are one reading again.
     readings_.erase(std::unique(readings_.begin(), readings_.end()), readings_.end());
-    if (spaces_ > most_spaces) readings_.clear();
+    if (step.space_depth && !is_usual_gap(gap_, *step.space_depth)) readings_.clear();
     return !readings_.empty();
 }
 

@@ -9,7 +9,8 @@ namespace spillway::text {
 /// Follows a JSON text byte by byte, for as long as it can still become a value that fits a schema.
 ///
 /// It takes fewer texts than the schema does: properties come in the schema's order, literals in
-/// one spelling, and white space in short runs. A copy is cheap. The schema must outlive it.
+/// one spelling, and white space as it is usually written. A copy is cheap. The schema must outlive
+/// it.
 class JsonMatcher {
 public:
     explicit JsonMatcher(const SchemaNode& node);
@@ -26,7 +27,7 @@ public:
 private:
     /// The top of a stack for each way to read the text so far. Null is an empty stack.
     std::vector<std::shared_ptr<const Frame>> readings_;
-    int spaces_ = 0;  ///< In a row, outside strings.
+    std::string gap_;  ///< The white space since the last token.
 };
 
 }  // namespace spillway::text

@@ -107,7 +107,11 @@ private slots:
             {"true", "[1 2]", false},
             {"true", "'\xed\xa0\x80'", false},
             {"true", "'\\ud800'", false},
-            {"true", "[" + std::string(99, ' ') + "]", false}};
+            {"true", "\n\n{\n    'a': [\n        1,\n\t\t2\n    ]\n}", true},
+            {"true", "\n\t1", false},
+            {"true", "[\n\n\n]", false},
+            {"true", "[\n     ]", false},
+            {"true", "[  ]", false}};
         for (const auto& [schema, value, fits] : cases)
             QVERIFY2(accepts(text::Schema(json(schema)), json(value)) == fits, value.c_str());
     }
