@@ -391,6 +391,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
     }
     if (arguments.command == nullptr) throw UsageError("A command is required");
     arguments.load.model = model_named(arguments.load.model);
+    arguments.load.speculation.draft_model = model_named(arguments.load.speculation.draft_model);
     if (!arguments.hub_link.empty() && arguments.command != pull_command)
         arguments.load.model = model_from_hub(arguments.hub_link);
     return arguments;

@@ -3,6 +3,7 @@
 
 #include <spdlog/fmt/fmt.h>
 
+#include "documents/text_encoding.h"
 #include "files.h"
 #include "reports.h"
 #include "terminal.h"
@@ -26,7 +27,7 @@ void template_command(const Arguments& arguments) {
         throw UsageError("--model or --template-file is required");
     }
     print_model_text(render_chat_template(model, read_template(arguments.template_file),
-                                          read_file(arguments.input)));
+                                          documents::decode_text(read_file(arguments.input))));
 }
 
 void logits_command(const Arguments& arguments) {

@@ -110,10 +110,10 @@ void chat_command(const Arguments& arguments) {
 
     while (true) {
         if (interactive) std::cerr << "\n> ";
-        std::string line;
-        if (!std::getline(std::cin, line)) break;
-        if (line.empty()) continue;
-        request.messages.push_back({"user", line});
+        const std::optional<std::string> line = read_line();
+        if (!line) break;
+        if (line->empty()) continue;
+        request.messages.push_back({"user", *line});
         try {
             Request briefed = request;
             briefed.messages = attachments.added_to(request.messages, session.loaded());

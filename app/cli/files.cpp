@@ -31,6 +31,12 @@ bool shares_input_with_parent() {
            own.st_dev == parents.st_dev && own.st_ino == parents.st_ino;
 }
 
+std::string text_of_input(std::string_view bytes) {
+    std::optional<std::string> text = documents::plain_text(bytes);
+    if (!text) throw Error("Standard input is not text.");
+    return std::move(*text);
+}
+
 }  // namespace
 
 std::string read_file(const std::filesystem::path& path) {
@@ -73,8 +79,15 @@ std::string read_piped_text(bool is_needed) {
         text.append(piece.data(), std::cin.gcount());
         if (text.size() > max_bytes) throw Error("The piped text is longer than 16 MiB.");
     }
-    if (text.find('\0') != std::string::npos) throw Error("What was piped in is not UTF-8 text.");
-    return text;
+    return text_of_input(text);
+}
+
+std::optional<std::string> read_line() {
+    std::string line;
+    if (!std::getline(std::cin, line)) return std::nullopt;
+    line = text_of_input(line);
+    if (line.ends_with('\n')) line.pop_back();  // It was the \r of a Windows line end.
+    return line;
 }
 
 void OutputFile::write(std::span<const std::byte> bytes) {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -16,6 +17,8 @@ std::string read_template(const std::filesystem::path& path);
 /// The text that is piped or redirected to the program; empty if there is none. A pipe that stays
 /// silent is given up on, with a note, unless `is_needed`.
 std::string read_piped_text(bool is_needed);
+/// The next line of standard input, without its end.
+std::optional<std::string> read_line();
 
 /// Leaves an existing file as it is until there is something to write.
 class OutputFile {

@@ -82,9 +82,9 @@ std::string read_plain_text(const fs::path& path, const std::string& name, std::
                     "PDF, without a password.");
     }
     // By the head first, so that a film is refused for what it is rather than for its size.
-    if (!is_binary(decode_text(head))) {
-        std::string text = decode_text(read_within(path, name, most_text_bytes));
-        if (!is_binary(text)) return with_plain_line_ends(std::move(text));
+    if (plain_text(head)) {
+        if (auto text = plain_text(read_within(path, name, most_text_bytes)))
+            return std::move(*text);
     }
     throw Error(name +
                 " is a binary file of a kind that cannot be attached. Text, PDF, DOCX, HTML, PNG, "
@@ -215,6 +215,12 @@ std::string read_text_file(const fs::path& path, uint64_t limit_bytes) {
     std::string text = decode_text(read_within(path, path, limit_bytes));
     if (is_binary(text)) throw Error(path.string() + " is not a text file.");
     return text;
+}
+
+std::optional<std::string> plain_text(std::string_view bytes) {
+    std::string text = decode_text(bytes);
+    if (is_binary(text)) return std::nullopt;
+    return with_plain_line_ends(std::move(text));
 }
 
 }  // namespace spillway::documents

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 
 #include "documents/document.h"
 
@@ -30,5 +31,8 @@ Reading read_attachment(const std::filesystem::path& path, const Watch& watch = 
 
 /// A text in any usual encoding. The limit is looked at before a file is read, and as a pipe is.
 std::string read_text_file(const std::filesystem::path& path, uint64_t limit_bytes);
+
+/// Bytes in any usual encoding, with \n for every line end; nothing if they are not text.
+std::optional<std::string> plain_text(std::string_view bytes);
 
 }  // namespace spillway::documents

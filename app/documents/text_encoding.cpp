@@ -18,7 +18,9 @@ bool is_utf8_text(std::string_view bytes) {
     u_strFromUTF8(nullptr, 0, &units, bytes.data(), length, &status);
     // In what is otherwise ASCII, a last byte such as 0xE9 is a letter of Latin-1.
     const bool ends_in_letter = units == length && length + 1 == std::ssize(bytes);
-    return status != U_INVALID_CHAR_FOUND && !ends_in_letter && bytes.find('\0') == bytes.npos;
+    // UTF-16 and ISO-2022 may be valid as UTF-8 too.
+    return status != U_INVALID_CHAR_FOUND && !ends_in_letter && bytes.find('\0') == bytes.npos &&
+           bytes.find("\x1b$") == bytes.npos;
 }
 
 /// The detector's names are static strings.

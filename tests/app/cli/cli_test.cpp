@@ -42,6 +42,7 @@ private Q_SLOTS:
         QCOMPARE(listed[1]["name"], "Twin");
         QVERIFY(listed[2]["refusal"].toString().contains("incomplete"));
         QCOMPARE(cli("info --device cpu --json -m Elsewhere").json()["layers"], 2);
+        QCOMPARE(run("--draft-model Elsewhere").status, 0);
         QVERIFY(cli("info -m twin").err.contains("several models named twin"));
     }
 

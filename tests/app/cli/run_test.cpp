@@ -1,4 +1,6 @@
 // The commands `run` and `chat`, and their attachments.
+#include <QStringEncoder>
+
 #include <csignal>
 
 #include "cli_fixture.h"
@@ -21,7 +23,24 @@ private Q_SLOTS:
         QVERIFY(whole != cli(command + " -p \"Sum up\"").out);
         QCOMPARE(cli(command + " -p \"Sum up\"", "Notes\n").out, whole);
         QCOMPARE(cli(command, "Notes\n\nSum up").out, whole);
-        QVERIFY(cli(command, QByteArray("a\0b", 3)).err.contains("not UTF-8 text"));
+        QVERIFY(cli(command, QByteArray("a\0b", 3)).err.contains("not text"));
+    }
+
+    void piped_text_is_the_same_however_it_was_saved() {
+        const QString text = "Der Bürgermeister heißt Jürgen Müller.\n\nUnd die Straße?\n";
+        const QString windows = QString(text).replace("\n", "\r\n");
+        const auto saved = [&](QStringEncoder::Encoding encoding) -> QByteArray {
+            return QStringEncoder(encoding, QStringEncoder::Flag::WriteBom)(windows);
+        };
+        const QString options = " -m model.gguf --device cpu -n 12 --temp 0";
+        for (const QString command : {"run", "chat"}) {
+            const QByteArray expected = cli(command + options, text.toUtf8()).out;
+            QVERIFY(!expected.isEmpty());
+            QCOMPARE(cli(command + options, saved(QStringEncoder::Utf8)).out, expected);
+            QCOMPARE(cli(command + options, windows.toLatin1()).out, expected);
+        }
+        QCOMPARE(cli("run" + options, saved(QStringEncoder::Utf16LE)).out,
+                 cli("run" + options, text.toUtf8()).out);
     }
 
     void a_loop_keeps_its_own_input() {

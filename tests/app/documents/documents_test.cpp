@@ -99,6 +99,9 @@ private Q_SLOTS:
         QCOMPARE(text_of("a.txt", from_hex("938c8b9e82cd93fa967b82cc8ef1937382c582b781428da193fa"
                                            "82cd82a282a293568b4382c582b782cb8142")),
                  "東京は日本の首都です。今日はいい天気ですね。");
+        QCOMPARE(
+            text_of("a.txt", from_hex("1b2442456c357e244f467c4b5c244e3c7345542447243921231b2842")),
+            "東京は日本の首都です。");
         QCOMPARE(text_of("a.txt", from_hex("b1b1bea9cac7d6d0b9fab5c4cad7b6bca3acd2b2cac7d2bbb8f6"
                                            "d3d0badcb6e0c8cbb5c4b4f3b3c7cad0a1a3")),
                  "北京是中国的首都，也是一个有很多人的大城市。");
