@@ -43,8 +43,7 @@ Session::Session(const LoadOptions& options, OpenDevice device,
       device_(std::move(device)) {
     LayerShortcuts::validate(options.shortcuts);
     if (options.parallel < 0 || options.parallel > most_parallel) {
-        throw Error(fmt::format("From 1 to {} replies can run together; 0 means as many as pay.",
-                                most_parallel));
+        throw Error(fmt::format("From 1 to {} replies can run together.", most_parallel));
     }
     use_draft(choose_draft(options, model_, tokenizer_));
     if (!draft_ || !options.speculation.draft_model.empty()) return;

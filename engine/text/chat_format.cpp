@@ -213,11 +213,12 @@ Prompt ChatFormat::prompt(std::span<const Message> messages, int max_tokens,
 
     Prompt shortest = from(cuts.back());
     if (std::ssize(shortest.tokens) > max_tokens) {
-        throw Error(
-            std::string(first_turn == all.begin() ? "The message takes "
-                                                  : "The message and the system prompt take ") +
-            std::to_string(shortest.tokens.size()) + " tokens, but the context has room for " +
-            std::to_string(max_tokens) + ". Shorten it, or raise the context size.");
+        throw Error(std::string(first_turn == all.begin()
+                                    ? "The message takes "
+                                    : "The message and the system prompt take ") +
+                    std::to_string(shortest.tokens.size()) +
+                    " tokens, but the context has room for " + std::to_string(max_tokens) +
+                    ". Shorten it, or use a longer context if the model has one.");
     }
     return shortest;
 }

@@ -70,9 +70,17 @@ std::string typed_event(const Json& event) {
 
 Json parse_object(std::string_view body) {
     check_shape(body);
-    Json object = Json::parse(body, nullptr, false);
-    if (object.is_object()) return object;
-    throw ApiError(400, "invalid_json", "The body must be a JSON object, in UTF-8.");
+    std::string cause;
+    try {
+        if (Json object = Json::parse(body); object.is_object()) return object;
+    } catch (const Json::exception& error) {
+        // Without the library's own tag, and without the input, which may be long.
+        const std::string_view what = error.what();
+        const size_t start = what.find("] ") + 1;
+        cause = ";" + std::string(what.substr(
+                          start, std::min(what.find("; last read"), start + 200) - start));
+    }
+    throw ApiError(400, "invalid_json", "The body must be a JSON object, in UTF-8" + cause + ".");
 }
 
 void reject(const std::string& name, const std::string& wanted) {

@@ -230,6 +230,8 @@ private Q_SLOTS:
         };
         for (const auto& [body, cause] : std::vector<std::pair<std::string, const char*>>{
                  {"{", "JSON object"},
+                 {"{'a': '\\ud83d'}",
+                  "column 14: syntax error while parsing value - invalid string: surrogate"},
                  {std::string(1000, '['), "nested"},
                  {"{}", "'messages'"},
                  {chat_body("'tools': [{'type': 'function'}]"), "have a name"},
