@@ -132,6 +132,8 @@ private slots:
         QCOMPARE(last_sent()["content"], "Error: The call was not run.");
         window_->wait_for("Allow");
         start();
+        window_->wait_for("Continue");
+        QVERIFY(!window_->find("Called add"));
         window_->click("Continue");
         model_says("Done.");
         QVERIFY(last_sent()["content"].toString().contains("No result was recorded"));

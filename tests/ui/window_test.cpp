@@ -106,10 +106,24 @@ private slots:
         QCOMPARE(window_->wait_for("layerSlider").property("value").toInt(), 0);
     }
 
+    void the_speed_gauge_tells_reading_from_idling() {
+        start();
+        const auto shown_after = [&](const Event& happened) {
+            emit app().link().received(happened);
+            emit app().link().received(Telemetry());
+            return app().monitor()->speed()->property("reading").toString();
+        };
+        QCOMPARE(shown_after(event::PromptProgress{7, 1, 9}), "Reading");
+        QCOMPARE(shown_after(event::Finished{6}), "Reading");
+        QCOMPARE(shown_after(event::Finished{7}), "Idle");
+    }
+
     void a_model_keeps_its_context_its_kv_type_and_its_placement() {
         start_with_model();
+        window_->enter("Hello");
         window_->click("Automatic");
         window_->click("1,024 tokens");
+        window_->wait_for("Stopped, because the model or its settings changed.");
         QTRY_COMPARE(app().session()->context_tokens(), 1024);
         const uint64_t f16_bytes = app().placement()->plan().ram.kv_bytes;
         window_->click("Full (F16)");

@@ -12,6 +12,7 @@ ColumnLayout {
 
     ChoiceRow {
         title: "Search documents by meaning"
+        strong: true
         hint: "A small embedding model then helps to find passages that share no word with the question. The first question takes longer."
         choice: root.app.embedder.choice
         menuWidth: 280

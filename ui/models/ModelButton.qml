@@ -36,6 +36,7 @@ T.Button {
         Heading {
             text: root.text
             elide: Text.ElideMiddle
+            Layout.minimumWidth: Math.min(implicitWidth, 0.7 * root.availableWidth)
             Layout.fillWidth: true
         }
         Caption {

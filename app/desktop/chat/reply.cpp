@@ -44,7 +44,9 @@ Reply::Reply(const ReplyServices& services, std::shared_ptr<store::Chat> chat, Q
     connect(&remote_, &EndpointClient::finished, this, &Reply::on_remote_finished);
     connect(&remote_, &EndpointClient::failed, this, &Reply::fail);
     connect(&services.session, &ModelSession::leaving, this, [this] {
-        if (!endpoint_) stop();
+        if (endpoint_ || has_ended_) return;
+        message().details.error = "Stopped, because the model or its settings changed.";
+        stop();
     });
     connect(&services.storage, &Storage::settling, this, [this] {
         if (!has_ended_) commit();

@@ -54,12 +54,15 @@ QString first_bytes(const std::string& text, size_t bytes) {
     return QString::fromStdString(text.substr(0, bytes));
 }
 
-TranscriptRow tool_row(const store::ToolUse& use) {
+TranscriptRow tool_row(const store::ToolUse& use, bool is_writing) {
+    const bool was_cut = use.result == nullptr && !is_writing;
     const auto arguments = QJsonDocument::fromJson(QByteArray::fromStdString(use.call->content));
     return {.kind = "tool",
             .source = arguments.object().isEmpty() ? "{}" : arguments.toJson().trimmed(),
-            .note = use.result != nullptr ? QString::fromStdString(use.result->content) : QString(),
-            .failed = use.result != nullptr && store::is_failure(*use.result),
+            .note = use.result != nullptr ? QString::fromStdString(use.result->content)
+                    : was_cut             ? store::unrecorded_result
+                                          : QString(),
+            .failed = was_cut || (use.result != nullptr && store::is_failure(*use.result)),
             .tool = QString::fromStdString(use.call->name)};
 }
 
@@ -80,7 +83,7 @@ QString ending_note(const store::ChatMessage& message) {
         case store::Ending::Cut:
             return "This reply was cut off when Spillway closed.";
         case store::Ending::Stopped:
-            return "Stopped.";
+            return message.details.error.isEmpty() ? "Stopped." : message.details.error;
         case store::Ending::OutOfRoom:
             if (!message.details.remote_host.isEmpty())
                 return "The reply reached the server's limit.";
@@ -219,7 +222,7 @@ QList<TranscriptRow> Transcript::reply_rows(const store::ChatMessage& reply,
             add_fold({.kind = "reasoning"}, bytes_left == 0);
             if (unfolded) pieces << markdown_rows(reply.id, text, true);
         } else if (part.kind == Part::Kind::ToolCall) {
-            add_fold(tool_row(*use), is_writing && use->result == nullptr);
+            add_fold(tool_row(*use, is_writing), is_writing && use->result == nullptr);
             if (&part == open_call) pieces.last().asker = writing.asker;
             ++use;
         }

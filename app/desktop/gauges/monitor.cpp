@@ -21,6 +21,9 @@ void show_size(Gauge& gauge, uint64_t bytes, uint64_t ceiling_bytes) {
 
 Monitor::Monitor(EngineLink& link, const Placement& placement) : placement_(placement) {
     link.subscribe(this, &Monitor::on_loaded);
+    link.subscribe(this, &Monitor::on_progress);
+    link.subscribe(this, &Monitor::on_end<event::Finished>);
+    link.subscribe(this, &Monitor::on_end<event::Failed>);
     link.subscribe(this, &Monitor::on_telemetry);
     for (Gauge* gauge : {&speed_, &vram_, &ram_, &upload_, &disk_}) gauge->describe("–", {});
 }
@@ -35,6 +38,11 @@ void Monitor::on_loaded(const event::Loaded& loaded) {
     emit changed();
 }
 
+void Monitor::on_progress(const event::PromptProgress& progress) {
+    reading_ = progress.job;
+    if (progress.done_tokens == progress.total_tokens) reading_.reset();
+}
+
 void Monitor::on_telemetry(const Telemetry& now) {
     if (now.tokens_per_pass > 0) tokens_per_pass_ = now.tokens_per_pass;
     const Plan& plan = placement_.plan();
@@ -43,7 +51,8 @@ void Monitor::on_telemetry(const Telemetry& now) {
     const QString caption = tokens_per_pass().isEmpty() || plan.tree_nodes > 1
                                 ? "about %1 expected"
                                 : "%1 without guesses";
-    speed_.describe(speed_.recent() > 0 ? short_number(speed_.recent()) : "Idle",
+    const QString state = reading_ ? "Reading" : "Idle";
+    speed_.describe(speed_.recent() > 0 ? short_number(speed_.recent()) : state,
                     predicted > 0 ? caption.arg(short_number(predicted)) : QString());
     if (now.expert_hit_rate) hit_rate_ = percent_text(*now.expert_hit_rate);
     if (now.cpu_share > 0 || (now.tokens_per_s > 0 && !cpu_share_.isEmpty()))

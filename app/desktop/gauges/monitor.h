@@ -38,6 +38,11 @@ signals:
 
 private:
     void on_loaded(const event::Loaded& loaded);
+    void on_progress(const event::PromptProgress& progress);
+    template <class Ending>
+    void on_end(const Ending& ending) {
+        if (ending.job == reading_) reading_.reset();
+    }
     void on_telemetry(const Telemetry& now);
 
     const Placement& placement_;
@@ -47,6 +52,7 @@ private:
     Gauge ram_;
     Gauge upload_;
     Gauge disk_;
+    std::optional<JobId> reading_;  ///< The job whose prompt is being read.
     double tokens_per_pass_ = 1;
     QString hit_rate_;
     QString cpu_share_;
