@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <ranges>
 
 #include "device/cpu_assist.h"
 #include "steps/expert_directory.h"
@@ -347,7 +346,11 @@ int CostModel::experts_for_cpu(int missing, uint64_t expert_bytes) const {
         return std::max(rates.experts_start_s + count * bytes / rates.cpu,
                         (missing - count) * bytes / rates.upload);
     };
-    return std::ranges::min(std::views::iota(0, missing + 1), {}, seconds);
+    int best = 0;
+    for (int count = 1; count <= missing; ++count) {
+        if (seconds(count) < seconds(best)) best = count;
+    }
+    return best;
 }
 
 double CostModel::upload_credit(int missing, int for_cpu) const {
