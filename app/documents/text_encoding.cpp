@@ -25,7 +25,7 @@ bool is_utf8_text(std::string_view bytes) {
 
 /// The detector's names are static strings.
 const char* detected_encoding(std::string_view bytes) {
-    constexpr int no_evidence = 10;  // What it gives to any encoding that the bytes merely fit.
+    constexpr int no_evidence = 15;  // The most that it gives to an encoding that merely fits.
     UErrorCode status = U_ZERO_ERROR;
     const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
     ucsdet_setText(detector.getAlias(), bytes.data(), static_cast<int32_t>(bytes.size()), &status);

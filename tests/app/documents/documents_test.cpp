@@ -94,6 +94,9 @@ private Q_SLOTS:
                 QCOMPARE(text_of("a.txt", bytes.toStdString()), text);
             }
         }
+        QCOMPARE(text_of("a.txt", "Annul\xe9"), "Annulé");
+        QCOMPARE(text_of("a.txt", "1;878 \x80\n2;662 \x80\n"), "1;878 €\n2;662 €\n");
+        QCOMPARE(text_of("a.txt", "    Q_OBJECT"), "    Q_OBJECT");
         QCOMPARE(text_of("a.txt", "\x93\x80 5\x94"), "“€ 5”");
         QCOMPARE(text_of("a.txt", std::string("東京都は").substr(0, 11)), "東京都\uFFFD");
         QCOMPARE(text_of("a.txt", from_hex("938c8b9e82cd93fa967b82cc8ef1937382c582b781428da193fa"
