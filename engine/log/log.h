@@ -10,19 +10,27 @@ enum class Level { Debug, Info, Warning };
 
 void write(Level level, fmt::string_view format, fmt::format_args arguments) noexcept;
 
+/// fmt 9 has only a conversion, which 12.2 deprecates.
+fmt::string_view text_of(const auto& format) {
+    if constexpr (requires { format.get(); })
+        return format.get();
+    else
+        return format;
+}
+
 template <class... Arguments>
 void debug(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) noexcept {
-    write(Level::Debug, format, fmt::make_format_args(arguments...));
+    write(Level::Debug, text_of(format), fmt::make_format_args(arguments...));
 }
 
 template <class... Arguments>
 void info(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) noexcept {
-    write(Level::Info, format, fmt::make_format_args(arguments...));
+    write(Level::Info, text_of(format), fmt::make_format_args(arguments...));
 }
 
 template <class... Arguments>
 void warn(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) noexcept {
-    write(Level::Warning, format, fmt::make_format_args(arguments...));
+    write(Level::Warning, text_of(format), fmt::make_format_args(arguments...));
 }
 
 }  // namespace spillway::log

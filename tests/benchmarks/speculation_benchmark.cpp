@@ -8,6 +8,7 @@
 //   compare MODEL PROMPTS TEMPERATURE DRAFT|auto|lookup|self NODES [RESIDENT_LAYERS]
 //       Runs with and without the drafter: speeds, and how often a token differs.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <fstream>
 #include <iostream>

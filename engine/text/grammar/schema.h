@@ -1,6 +1,7 @@
 // A JSON Schema, cut down to what can be enforced while a value is being written.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <optional>
 #include <vector>
