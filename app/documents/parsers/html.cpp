@@ -10,33 +10,44 @@ namespace spillway::documents {
 namespace {
 
 /// `names` has a space before and after each.
-bool is_one_of(const xmlNode& element, std::string_view names) {
-    return names.find(' ' + std::string(reinterpret_cast<const char*>(element.name)) + ' ') !=
-           names.npos;
+bool is_one_of(const xmlChar* name, std::string_view names) {
+    return names.find(' ' + std::string(reinterpret_cast<const char*>(name)) + ' ') != names.npos;
+}
+
+/// Names and values take turns in `attributes`.
+bool is_hidden(const xmlChar* element, const xmlChar** attributes) {
+    for (; attributes != nullptr && *attributes != nullptr; attributes += 2) {
+        if (is_one_of(*attributes, " hidden ")) return true;
+    }
+    return is_one_of(element, " script style template svg ");
 }
 
 class HtmlText {
 public:
-    /// False if its children are not shown.
-    bool open(const xmlNode& node) {
-        if (node.type == XML_TEXT_NODE && node.content != nullptr) {
-            const auto* text = reinterpret_cast<const char*>(node.content);
-            open_pre_ > 0 ? layout_.add(text) : layout_.add_words(text);
+    void open(const xmlChar* element, const xmlChar** attributes) {
+        if (open_hidden_ > 0 || is_hidden(element, attributes)) {
+            ++open_hidden_;
+            return;
         }
-        if (node.type != XML_ELEMENT_NODE || is_one_of(node, " script style template svg ") ||
-            xmlHasProp(&node, BAD_CAST "hidden") != nullptr) {
-            return false;
-        }
-        separate(node);
-        if (is_one_of(node, " li ")) layout_.add_words("- ");
-        if (is_one_of(node, " tr ")) layout_.start_row();
-        if (is_one_of(node, " td th ")) layout_.start_cell();
-        if (is_one_of(node, " sup ")) layout_.add("^");
-        if (is_one_of(node, " pre ")) ++open_pre_;
-        return true;
+        separate(element);
+        if (is_one_of(element, " li ")) layout_.add_words("- ");
+        if (is_one_of(element, " tr ")) layout_.start_row();
+        if (is_one_of(element, " td th ")) layout_.start_cell();
+        if (is_one_of(element, " sup ")) layout_.add("^");
+        if (is_one_of(element, " pre ")) ++open_pre_;
     }
 
-    void close(const xmlNode& element) {
+    void add(const xmlChar* bytes, int size) {
+        if (open_hidden_ > 0) return;
+        const std::string_view text(reinterpret_cast<const char*>(bytes), size);
+        open_pre_ > 0 ? layout_.add(text) : layout_.add_words(text);
+    }
+
+    void close(const xmlChar* element) {
+        if (open_hidden_ > 0) {
+            --open_hidden_;
+            return;
+        }
         if (is_one_of(element, " td th ")) layout_.end_cell();
         if (is_one_of(element, " pre ")) --open_pre_;
         separate(element);
@@ -45,7 +56,7 @@ public:
     std::string take() { return layout_.take(); }
 
 private:
-    void separate(const xmlNode& element) {
+    void separate(const xmlChar* element) {
         if (is_one_of(element, " br dd div dt figcaption li option summary caption "))
             layout_.end_line();
         if (is_one_of(element,
@@ -57,34 +68,39 @@ private:
 
     PlainLayout layout_;
     int open_pre_ = 0;
+    int open_hidden_ = 0;
 };
+
+HtmlText& text_of(void* parser) {
+    return *static_cast<HtmlText*>(static_cast<htmlParserCtxt*>(parser)->_private);
+}
 
 }  // namespace
 
 std::string parse_html(std::string_view page) {
-    // Without HUGE the parser stops at a depth of 256, which unclosed tags reach.
+    const std::unique_ptr<htmlParserCtxt, void (*)(htmlParserCtxt*)> parser(htmlNewParserCtxt(),
+                                                                            htmlFreeParserCtxt);
+    if (!parser) throw std::bad_alloc();
+    HtmlText text;
+    parser->_private = &text;
+    // No tree is built: libxml2 ends one silently at a depth that unclosed tags can reach.
+    htmlSAXHandler& events = *parser->sax;
+    events.startElement = [](void* from, const xmlChar* name, const xmlChar** attributes) {
+        text_of(from).open(name, attributes);
+    };
+    events.endElement = [](void* from, const xmlChar* name) { text_of(from).close(name); };
+    events.characters = [](void* from, const xmlChar* bytes, int size) {
+        text_of(from).add(bytes, size);
+    };
+    events.ignorableWhitespace = events.cdataBlock = events.characters;
+
     const int options = HTML_PARSE_RECOVER | HTML_PARSE_NOERROR | HTML_PARSE_NOWARNING |
                         HTML_PARSE_NONET | HTML_PARSE_IGNORE_ENC | static_cast<int>(XML_PARSE_HUGE);
     const std::unique_ptr<xmlDoc, void (*)(xmlDoc*)> document(
-        htmlReadMemory(page.data(), static_cast<int>(page.size()), nullptr, "UTF-8", options),
+        htmlCtxtReadMemory(parser.get(), page.data(), static_cast<int>(page.size()), nullptr,
+                           "UTF-8", options),
         xmlFreeDoc);
     if (!document) throw Error("is not a web page that can be read.");
-    HtmlText text;
-    // No recursion, since the depth has no bound.
-    for (const xmlNode* node = document->children; node != nullptr;) {
-        const bool is_open = text.open(*node);
-        if (is_open && node->children != nullptr) {
-            node = node->children;
-            continue;
-        }
-        if (is_open) text.close(*node);
-        while (node->next == nullptr && node->parent != nullptr &&
-               node->parent->type == XML_ELEMENT_NODE) {
-            node = node->parent;
-            text.close(*node);
-        }
-        node = node->next;
-    }
     return text.take();
 }
 
