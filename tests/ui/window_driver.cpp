@@ -1,5 +1,6 @@
 #include "ui/window_driver.h"
 
+#include <QGuiApplication>
 #include <QMimeData>
 #include <QQuickItem>
 #include <QTest>
@@ -122,7 +123,9 @@ void WindowDriver::answer_dialog(const char* name, const char* property, const Q
     QMetaObject::invokeMethod(dialog, "accepted");
     // From Qt 6.8 a dialog is a window, and with no window manager nothing gives the focus back.
     view().requestActivate();
-    if (!QTest::qWaitForWindowActive(&view(), patience_ms)) throw Error("The focus is lost.");
+    // A window counts as active while its dialog has the focus.
+    if (!QTest::qWaitFor([&] { return QGuiApplication::focusWindow() == &view(); }, patience_ms))
+        throw Error("The focus is lost.");
 }
 
 void WindowDriver::drop(const QStringList& paths) {
